@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What GET_PARAM reports. A release may raise a limit, and may never lower one. */
+#ifndef SALVO_LIMITS_H
+#define SALVO_LIMITS_H
+
+#define SALVO_MAX_CORES		3
+
+#define SALVO_MAX_WORDS		8388608U
+#define SALVO_MAX_TASKS		65536U
+#define SALVO_MAX_RELOCS	524288U
+#define SALVO_MAX_SLOTS		1024U
+#define SALVO_MAX_TIMEOUT_NS	60000000000ULL
+
+#define SALVO_MAX_PROGRAMS	4096U
+#define SALVO_MAX_QUEUES	32U
+#define SALVO_MAX_QUEUED_JOBS	256U
+#define SALVO_MAX_JOBS		64U
+#define SALVO_MAX_SYNCS		64U
+#define SALVO_MAX_RANGES	256U
+#define SALVO_VERDICT_HISTORY	1024U
+
+#endif
