@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* What the subcommands of salvo have in common. */
+#ifndef SALVO_COMMAND_H
+#define SALVO_COMMAND_H
+
+#include "kernel_shim.h"
+
+enum exit_status {
+	STATUS_OK = 0,
+	STATUS_FAILED = 1,
+	STATUS_USAGE = 2,
+};
+
+/* Print "salvo: MESSAGE" on standard error. Returns STATUS_FAILED. */
+__printf(1, 2) int fail(const char *format, ...);
+
+/* Print the message and the subcommand's @usage on standard error. Returns STATUS_USAGE. */
+__printf(2, 3) int usage_error(const char *usage, const char *format, ...);
+
+/* Each gets its own name as argv[0], and returns an enum exit_status. */
+
+#endif

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/command.h"
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ 0 }
+};
+
+static void print_usage(FILE *out)
+{
+	fputs("usage: salvo COMMAND [--help] [ARGUMENT]...\n\n", out);
+	for (const struct command *command = commands; command->name; command++)
+		fprintf(out, "  %-10s%s\n", command->name, command->summary);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help")) {
+		print_usage(stdout);
+		return STATUS_OK;
+	}
+	if (!strcmp(argv[0], "--version")) {
+		puts("salvo " SALVO_VERSION);
+		return STATUS_OK;
+	}
+	for (const struct command *command = commands; command->name; command++)
+		if (!strcmp(argv[0], command->name))
+			return command->run(argc, argv);
+
+	return usage_error("Try 'salvo --help'.\n", "no command named '%s'", argv[0]);
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	if (argc < 2) {
+		print_usage(stderr);
+		return STATUS_USAGE;
+	}
+	status = dispatch(argc - 1, argv + 1);
+	if (fflush(stdout) || ferror(stdout))
+		return fail("standard output: %s", strerror(errno));
+	return status;
+}
