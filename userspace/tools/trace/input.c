@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: MIT
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "input.h"
+#include "tools/common/command.h"
+
+struct input *input_from(FILE *file, const char *name)
+{
+	struct input *input = calloc(1, sizeof(*input));
+
+	if (!input) {
+		fail("%s: out of memory", name);
+		fclose(file);
+		return NULL;
+	}
+	input->file = file;
+	input->name = name;
+	return input;
+}
+
+struct input *input_open(const char *path)
+{
+	FILE *file;
+
+	if (!strcmp(path, "-"))
+		return input_from(stdin, "standard input");
+	file = fopen(path, "rbe");
+	if (!file) {
+		fail("%s: %s", path, strerror(errno));
+		return NULL;
+	}
+	return input_from(file, path);
+}
+
+void input_close(struct input *input)
+{
+	if (input)
+		fclose(input->file);
+	free(input);
+}
+
+size_t input_fill(struct input *input)
+{
+	if (input->start == input->end && !input->error) {
+		input->start = 0;
+		input->end = fread(input->buffer, 1, sizeof(input->buffer), input->file);
+		if (ferror(input->file))
+			input->error = errno;
+	}
+	return input->end - input->start;
+}
+
+u64 input_read(struct input *input, void *data, u64 size)
+{
+	u64 done = 0;
+
+	while (done < size && input_fill(input)) {
+		size_t part = min_t(u64, size - done, input->end - input->start);
+
+		if (data)
+			memcpy((u8 *)data + done, input->buffer + input->start, part);
+		input->start += part;
+		done += part;
+	}
+	input->offset += done;
+	return done;
+}
+
+/* Windows shells redirect output as UTF-16. */
+static void read_byte_order_mark(struct input *input)
+{
+	if (input_fill(input) < 2)
+		return;
+	if (!memcmp(input->buffer, "\xff\xfe", 2))
+		input->encoding = INPUT_UTF16_LE;
+	else if (!memcmp(input->buffer, "\xfe\xff", 2))
+		input->encoding = INPUT_UTF16_BE;
+	else
+		return;
+	input_read(input, NULL, 2);
+}
+
+static size_t char_size(const struct input *input)
+{
+	return input->encoding == INPUT_BYTES ? 1 : 2;
+}
+
+/* Only ASCII has a meaning in these formats, so other characters need not survive. */
+static int peek_char(struct input *input)
+{
+	const u8 *next;
+	int c;
+
+	if (input_fill(input) < char_size(input))
+		return EOF;
+	next = input->buffer + input->start;
+	if (input->encoding == INPUT_BYTES)
+		c = next[0];
+	else if (input->encoding == INPUT_UTF16_LE)
+		c = next[0] | next[1] << 8;
+	else
+		c = next[1] | next[0] << 8;
+	return c && c <= UINT8_MAX ? c : '?';
+}
+
+static int take_char(struct input *input)
+{
+	int c = peek_char(input);
+
+	if (c != EOF) {
+		input->start += char_size(input);
+		input->offset += char_size(input);
+	}
+	return c;
+}
+
+/* The length of a blank, a no-break space or a byte-order mark at @text, or zero. */
+static size_t blank_length(const char *text)
+{
+	if (!strncmp(text, "\xef\xbb\xbf", 3))
+		return 3;
+	if (!strncmp(text, "\xc2\xa0", 2))
+		return 2;
+	return isspace((u8)*text) || *text == '\x1a';
+}
+
+/* Turn each kind of blank into a space, and drop those at the ends. */
+static char *trim(char *line)
+{
+	char *out = line;
+
+	for (const char *in = line; *in;) {
+		size_t blank = isgraph((u8)*in) ? 0 : blank_length(in);
+
+		if (!blank)
+			*out++ = *in++;
+		else if (out != line)
+			*out++ = ' ';
+		in += blank;
+	}
+	while (out != line && out[-1] == ' ')
+		out--;
+	*out = '\0';
+	return line;
+}
+
+char *input_line(struct input *input)
+{
+	size_t length = 0;
+	int c;
+
+	if (!input->offset)
+		read_byte_order_mark(input);
+	if (peek_char(input) == EOF)
+		return NULL;
+
+	input->line_cut = false;
+	while ((c = take_char(input)) != EOF && c != '\n' && c != '\r') {
+		if (length == INPUT_LINE_SIZE - 1) {
+			memmove(input->line, input->line + length / 2, length - length / 2);
+			length -= length / 2;
+			input->line_cut = true;
+		}
+		input->line[length++] = c;
+	}
+	if (c == '\r' && peek_char(input) == '\n')
+		take_char(input);
+	input->line[length] = '\0';
+	input->line_number++;
+	return trim(input->line);
+}
+
+int input_line_error(const struct input *input, const char *format, ...)
+{
+	char message[256];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	/* The message may quote the file, which must not reach the terminal as control codes. */
+	for (char *c = message; *c; c++)
+		if (!isprint((u8)*c))
+			*c = '?';
+	fail("%s:%" PRIu64 ": %s", input->name, input->line_number, message);
+	return -1;
+}
+
+int input_check(const struct input *input)
+{
+	if (!input->error)
+		return 0;
+	fail("%s: %s", input->name, strerror(input->error));
+	return -1;
+}
+
+static bool has_hex_prefix(const char *text)
+{
+	return text[0] == '0' && tolower((u8)text[1]) == 'x';
+}
+
+unsigned int parse_hex(const char **text, u64 *value)
+{
+	const char *next = *text + (has_hex_prefix(*text) ? 2 : 0);
+	unsigned int digits = 0;
+
+	for (*value = 0; isxdigit((u8)*next) || *next == '_'; next++) {
+		if (*next == '_')
+			continue;
+		if (++digits > 16)
+			return 0;
+		*value = *value << 4 | (isdigit((u8)*next) ? *next - '0' : (*next | 0x20) - 'a' + 10);
+	}
+	*text = next;
+	return digits;
+}
+
+static bool parse_number(const char *text, u64 *value)
+{
+	char *end;
+
+	if (has_hex_prefix(text))
+		return parse_hex(&text, value) && !isalpha((u8)*text);
+	errno = 0;
+	*value = strtoll(text, &end, 10);
+	return end != text && !errno && !isalpha((u8)*end);
+}
+
+bool parse_key(const char *line, const char *key, u64 *value)
+{
+	for (const char *at = line; (at = strcasestr(at, key)); at++) {
+		const char *rest = at + strlen(key);
+
+		if (at != line && (isalnum((u8)at[-1]) || at[-1] == '_'))
+			continue;
+		rest += strspn(rest, " ");
+		if (*rest == '=')
+			return parse_number(rest + 1 + strspn(rest + 1, " "), value);
+	}
+	return false;
+}
