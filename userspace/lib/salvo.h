@@ -1,0 +1,1024 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef SALVO_H
+#define SALVO_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+/**
+ * DOC: Conventions
+ *
+ * Errors
+ *   A function that fails returns NULL or -1, sets errno, and leaves a sentence for
+ *   salvo_last_error(). The library never prints and never exits.
+ *
+ * Ownership
+ *   Each object that is created or opened has a function that destroys or closes it, which accepts
+ *   NULL. Objects keep alive what they use, so they can be destroyed in any order. Memory that the
+ *   caller passes in is not used after the call returns.
+ *
+ * Structures
+ *   One that starts with ``size`` may grow at its end: zero it and set ``size`` to its sizeof.
+ *   One that the library returns by pointer may grow too, and lives as long as its object.
+ *   Enumerations may gain values.
+ *
+ * Threads
+ *   Devices, buffers, programs, queues, weights, ropes and fronts may be shared between threads.
+ *   A command list, a job, or a chain with its tensors is for one thread at a time. No object may
+ *   be used in a child after fork().
+ */
+
+struct salvo_buffer;
+struct salvo_chain;
+struct salvo_commands;
+struct salvo_device;
+struct salvo_front;
+struct salvo_job;
+struct salvo_program;
+struct salvo_queue;
+struct salvo_rope;
+struct salvo_tensor;
+struct salvo_weights;
+
+/* A timeout that never passes. */
+#define SALVO_FOREVER		(-1)
+
+/* Offsets of bindings are multiples of this, and cache ranges are widened to it. */
+#define SALVO_ALIGN		64
+
+/* Positions lie below this. */
+#define SALVO_POSITION_LIMIT	16777216U
+
+/**
+ * salvo_version() - Name the library's release.
+ *
+ * Return: A string such as "0.1.0".
+ */
+const char *salvo_version(void);
+
+/**
+ * salvo_last_error() - Explain this thread's latest failure.
+ *
+ * Return: A sentence with no full stop or newline, valid until the thread's next failure.
+ */
+const char *salvo_last_error(void);
+
+/* Devices */
+
+/**
+ * enum salvo_dispatch - How the tasks of a job reach the NPU.
+ * @SALVO_DISPATCH_AUTO: Linked if a short chain gives the same bytes both ways, else stepped. The
+ *	check takes two jobs, once per device handle, when the mode is first needed.
+ * @SALVO_DISPATCH_LINKED: As a hardware chain, with one kick and one interrupt.
+ * @SALVO_DISPATCH_STEPPED: One kick per task, from the previous task's interrupt.
+ * @SALVO_DISPATCH_INLINE: As one hardware task with the wait words left in. This experiment may
+ *	hang the NPU, needs CAP_SYS_RAWIO and the module parameter unsafe_inline, and may go away.
+ */
+enum salvo_dispatch {
+	SALVO_DISPATCH_AUTO = 0,
+	SALVO_DISPATCH_LINKED = 1,
+	SALVO_DISPATCH_STEPPED = 2,
+	SALVO_DISPATCH_INLINE = 3,
+};
+
+/**
+ * enum salvo_param - What salvo_device_query() can read.
+ * @SALVO_PARAM_CORE_MASK: Bit N is set if core N is present.
+ * @SALVO_PARAM_HW_VERSION: The NPU's version number.
+ * @SALVO_PARAM_ADDRESS_SPACE: Bytes that one handle's buffers and programs share.
+ * @SALVO_PARAM_FEATURES: One bit per extension of the driver.
+ * @SALVO_PARAM_CLOCK_HZ: The rate at which a job would run now.
+ * @SALVO_PARAM_DISPATCH_MODES: Bit N is set if the driver would grant &enum salvo_dispatch N.
+ * @SALVO_PARAM_MAX_WORDS: Command words in a program.
+ * @SALVO_PARAM_MAX_TASKS: Tasks in a program.
+ * @SALVO_PARAM_MAX_RELOCS: Addresses in a program.
+ * @SALVO_PARAM_MAX_SLOTS: Slots in a program.
+ * @SALVO_PARAM_MAX_TIMEOUT_NS: The longest timeout that a program may need.
+ * @SALVO_PARAM_MAX_PROGRAMS: Programs of one handle.
+ * @SALVO_PARAM_MAX_QUEUES: Queues of one handle.
+ * @SALVO_PARAM_MAX_QUEUED_JOBS: Unfinished jobs on a queue.
+ * @SALVO_PARAM_MAX_JOBS: Jobs in one submit or wait.
+ * @SALVO_PARAM_MAX_SYNCS: Fences that a job waits for.
+ * @SALVO_PARAM_MAX_RANGES: Ranges that a job cleans, and that one wait invalidates.
+ * @SALVO_PARAM_VERDICT_HISTORY: How many of its latest jobs a queue remembers.
+ */
+enum salvo_param {
+	SALVO_PARAM_CORE_MASK = 0,
+	SALVO_PARAM_HW_VERSION = 1,
+	SALVO_PARAM_ADDRESS_SPACE = 2,
+	SALVO_PARAM_FEATURES = 3,
+	SALVO_PARAM_CLOCK_HZ = 4,
+	SALVO_PARAM_DISPATCH_MODES = 5,
+	SALVO_PARAM_MAX_WORDS = 6,
+	SALVO_PARAM_MAX_TASKS = 7,
+	SALVO_PARAM_MAX_RELOCS = 8,
+	SALVO_PARAM_MAX_SLOTS = 9,
+	SALVO_PARAM_MAX_TIMEOUT_NS = 10,
+	SALVO_PARAM_MAX_PROGRAMS = 11,
+	SALVO_PARAM_MAX_QUEUES = 12,
+	SALVO_PARAM_MAX_QUEUED_JOBS = 13,
+	SALVO_PARAM_MAX_JOBS = 14,
+	SALVO_PARAM_MAX_SYNCS = 15,
+	SALVO_PARAM_MAX_RANGES = 16,
+	SALVO_PARAM_VERDICT_HISTORY = 17,
+};
+
+/**
+ * struct salvo_device_info - What does not change while a device is open.
+ * @path: The node that was opened.
+ * @description: The driver's description of itself.
+ * @driver_version: The driver's version, such as "1.0.0".
+ * @core_mask: Bit N is set if core N is present.
+ * @core_count: The number of cores.
+ */
+struct salvo_device_info {
+	const char *path;
+	const char *description;
+	const char *driver_version;
+	uint32_t core_mask;
+	uint32_t core_count;
+};
+
+/**
+ * salvo_device_open() - Open the NPU. Each handle has an address space of its own.
+ * @path: The node. NULL means $SALVO_DEVICE if that is set, and else the first node under
+ *	/dev/accel, or render node under /dev/dri, whose driver is salvo.
+ *
+ * Return: The device, or NULL: ENODEV if there is none, EACCES if a node could not be opened.
+ */
+struct salvo_device *salvo_device_open(const char *path);
+
+/**
+ * salvo_device_close() - Give up a device. The node closes with the last object made from it.
+ * @device: The device.
+ */
+void salvo_device_close(struct salvo_device *device);
+
+/**
+ * salvo_device_get_info() - Describe a device.
+ * @device: The device.
+ *
+ * Return: The description.
+ */
+const struct salvo_device_info *salvo_device_get_info(const struct salvo_device *device);
+
+/**
+ * salvo_device_query() - Ask the driver for a property or a limit.
+ * @device: The device.
+ * @param: What to read.
+ * @value: Returns the value.
+ *
+ * Return: 0 or -1.
+ */
+int salvo_device_query(struct salvo_device *device, enum salvo_param param, uint64_t *value);
+
+/**
+ * salvo_device_set_dispatch() - Name the mode of the programs and chains made from now on.
+ * @device: The device.
+ * @dispatch: The mode. With any but the default, %SALVO_DISPATCH_AUTO, no check runs.
+ *
+ * Return: 0 or -1. A mode that the driver withholds fails when a program is made.
+ */
+int salvo_device_set_dispatch(struct salvo_device *device, enum salvo_dispatch dispatch);
+
+/**
+ * salvo_device_get_dispatch() - Find the mode in force, running the check if it is due.
+ * @device: The device.
+ * @dispatch: Returns the mode, which is never %SALVO_DISPATCH_AUTO.
+ * @reason: If not NULL, returns a static phrase that says why.
+ *
+ * Return: 0, or -1 if the check could not run even in stepped mode.
+ */
+int salvo_device_get_dispatch(struct salvo_device *device, enum salvo_dispatch *dispatch,
+			      const char **reason);
+
+/**
+ * salvo_dispatch_name() - Name a mode.
+ * @dispatch: The mode.
+ *
+ * Return: "auto", "linked", "stepped", "inline" or "unknown".
+ */
+const char *salvo_dispatch_name(enum salvo_dispatch dispatch);
+
+/* Data in the caller's memory */
+
+/**
+ * enum salvo_type - The type of an element, in the CPU's byte order.
+ * @SALVO_F16: IEEE half precision, in which the NPU computes.
+ * @SALVO_BF16: bfloat16, rounded to half precision on the way in.
+ * @SALVO_F32: float, rounded to half precision on the way in.
+ * @SALVO_I8: int8_t, for the operands of a w8a8 matmul.
+ * @SALVO_I32: int32_t, for its result.
+ */
+enum salvo_type {
+	SALVO_F16 = 1,
+	SALVO_BF16 = 2,
+	SALVO_F32 = 3,
+	SALVO_I8 = 4,
+	SALVO_I32 = 5,
+};
+
+/**
+ * struct salvo_array - A vector, or a row-major matrix. It needs no alignment.
+ * @data: The first element, or NULL for an optional array that is absent.
+ * @type: The type of the elements.
+ * @stride: Bytes from one row to the next, or zero if there is no gap.
+ */
+struct salvo_array {
+	const void *data;
+	enum salvo_type type;
+	size_t stride;
+};
+
+/**
+ * salvo_quantize() - Round each row to int8 with a scale of its own, on the CPU.
+ * @values: @rows by @columns floating-point values: weights, whose rows are output channels, or
+ *	activations, whose rows are tokens.
+ * @rows: Number of rows.
+ * @columns: Number of columns.
+ * @quantized: Returns @rows by @columns values from -127 to 127.
+ * @scales: Returns for each row what a step of 1 is worth.
+ *
+ * Return: 0, or -1: ERANGE if a value is not finite.
+ */
+int salvo_quantize(struct salvo_array values, uint32_t rows, uint32_t columns, int8_t *quantized,
+		   float *scales);
+
+/**
+ * salvo_dequantize() - Scale the result of a w8a8 matmul. This step runs on the CPU.
+ * @sums: @rows by @columns sums.
+ * @rows: Number of rows.
+ * @columns: Number of columns.
+ * @row_scales: The activations' scales.
+ * @column_scales: The weights' scales.
+ * @values: Returns @rows by @columns values.
+ */
+void salvo_dequantize(const int32_t *sums, uint32_t rows, uint32_t columns,
+		      const float *row_scales, const float *column_scales, float *values);
+
+/* Weights and rotary embeddings */
+
+/**
+ * struct salvo_weights_desc - A linear layer.
+ * @size: The size of this structure.
+ * @outputs: N, the number of output channels.
+ * @inputs: K, the number of input channels.
+ * @matrix: N rows of K values, as PyTorch stores them. %SALVO_I8 selects w8a8.
+ * @bias: N floating-point values; optional, and not for w8a8.
+ */
+struct salvo_weights_desc {
+	size_t size;
+	uint32_t outputs;
+	uint32_t inputs;
+	struct salvo_array matrix;
+	struct salvo_array bias;
+};
+
+/**
+ * salvo_weights_create() - Pack a layer into device memory, once for all chains and row counts.
+ * @device: The device.
+ * @desc: The layer.
+ *
+ * Return: The weights, or NULL: ERANGE if a value is not finite in half precision, ENOSPC if the
+ * handle's address space is full.
+ */
+struct salvo_weights *salvo_weights_create(struct salvo_device *device,
+					   const struct salvo_weights_desc *desc);
+
+/**
+ * salvo_weights_destroy() - Give up weights.
+ * @weights: The weights.
+ */
+void salvo_weights_destroy(struct salvo_weights *weights);
+
+/**
+ * enum salvo_pairing - Which two dimensions of a head turn together.
+ * @SALVO_PAIRING_NEOX: i and i + head_dim / 2, as in Hugging Face checkpoints.
+ * @SALVO_PAIRING_INTERLEAVED: 2i and 2i + 1, as in GPT-J and in Llama's GGUF files.
+ */
+enum salvo_pairing {
+	SALVO_PAIRING_NEOX = 0,
+	SALVO_PAIRING_INTERLEAVED = 1,
+};
+
+/**
+ * enum salvo_rope_scaling - How the frequencies are stretched for long contexts.
+ * @SALVO_ROPE_SCALING_NONE: They are not.
+ * @SALVO_ROPE_SCALING_LINEAR: All are divided by the factor.
+ * @SALVO_ROPE_SCALING_LLAMA3: The low ones are divided by the factor, as in Llama 3.1.
+ */
+enum salvo_rope_scaling {
+	SALVO_ROPE_SCALING_NONE = 0,
+	SALVO_ROPE_SCALING_LINEAR = 1,
+	SALVO_ROPE_SCALING_LLAMA3 = 2,
+};
+
+/**
+ * struct salvo_rope_desc - A rotary position embedding.
+ * @size: The size of this structure.
+ * @head_dim: Dimensions of a head; a multiple of 16, up to 1024.
+ * @pairing: Which dimensions turn together.
+ * @theta: Pair i turns by theta ^ (-2i / head_dim) radians a position, before scaling.
+ * @scaling: The kind of scaling.
+ * @original_positions: For llama3, original_max_position_embeddings.
+ * @factor: For any scaling, the factor.
+ * @low_freq_factor: For llama3, the setting of that name.
+ * @high_freq_factor: For llama3, the setting of that name.
+ */
+struct salvo_rope_desc {
+	size_t size;
+	uint32_t head_dim;
+	enum salvo_pairing pairing;
+	double theta;
+	enum salvo_rope_scaling scaling;
+	uint32_t original_positions;
+	double factor;
+	double low_freq_factor;
+	double high_freq_factor;
+};
+
+/**
+ * salvo_rope_create() - Prepare the angles of every position, once for all layers and devices.
+ * @desc: The embedding.
+ *
+ * Return: The rope, or NULL.
+ */
+struct salvo_rope *salvo_rope_create(const struct salvo_rope_desc *desc);
+
+/**
+ * salvo_rope_destroy() - Give up a rope.
+ * @rope: The rope.
+ */
+void salvo_rope_destroy(struct salvo_rope *rope);
+
+/* Chains */
+
+/**
+ * DOC: Building a chain
+ *
+ * A chain is a list of operations on tensors that all have the same number of rows, one per token.
+ * Declare inputs, append operations, mark outputs and compile; then write, run and read as often as
+ * you like. Nothing is computed on the CPU between a run's first task and its last.
+ *
+ * A chain remembers the first failure in building it, and every later step up to
+ * salvo_chain_compile() repeats that failure. So calls can be nested, and checked once at the end.
+ * Tensors belong to their chain.
+ */
+
+/**
+ * salvo_chain_create() - Start an empty chain.
+ * @device: The device.
+ * @rows: The number of rows in each tensor.
+ *
+ * Return: The chain, or NULL.
+ */
+struct salvo_chain *salvo_chain_create(struct salvo_device *device, uint32_t rows);
+
+/**
+ * salvo_chain_destroy() - Free a chain and its tensors. A run in flight finishes unseen.
+ * @chain: The chain.
+ */
+void salvo_chain_destroy(struct salvo_chain *chain);
+
+/**
+ * salvo_chain_input() - Declare a tensor that the caller writes. It is zero until then.
+ * @chain: The chain.
+ * @type: %SALVO_F16, or %SALVO_I8 for a w8a8 matmul.
+ * @columns: The length of a row.
+ *
+ * Return: The tensor, or NULL.
+ */
+struct salvo_tensor *salvo_chain_input(struct salvo_chain *chain, enum salvo_type type,
+				       uint32_t columns);
+
+/**
+ * salvo_chain_rms_norm() - Append x / sqrt(mean(x * x) + epsilon) * gain.
+ * @chain: The chain.
+ * @x: The operand.
+ * @width: How many columns share a mean, up to 4096: all of a row, or one head, which is a multiple
+ *	of 16 that divides the row.
+ * @gain: @width values; optional.
+ * @epsilon: Such that @width * @epsilon is at least 6.2e-5.
+ *
+ * Return: The result, or NULL.
+ */
+struct salvo_tensor *salvo_chain_rms_norm(struct salvo_chain *chain, struct salvo_tensor *x,
+					  uint32_t width, struct salvo_array gain, float epsilon);
+
+/**
+ * salvo_chain_matmul() - Append x times the transposed matrix, plus the bias.
+ * @chain: The chain.
+ * @x: The operand, with as many columns as the weights have inputs.
+ * @weights: Weights on the chain's device.
+ *
+ * With int8 weights, @x is an int8 input and the result is exact int32, which can only be an
+ * output. Quantising and dequantising are left to the CPU.
+ *
+ * Return: The result, or NULL.
+ */
+struct salvo_tensor *salvo_chain_matmul(struct salvo_chain *chain, struct salvo_tensor *x,
+					struct salvo_weights *weights);
+
+/**
+ * salvo_chain_rope() - Append the rotation of each head by its row's position.
+ * @chain: The chain.
+ * @x: The operand, whose rows are whole heads.
+ * @rope: The embedding.
+ *
+ * Return: The result, with its dimensions in the order of @x; or NULL.
+ */
+struct salvo_tensor *salvo_chain_rope(struct salvo_chain *chain, struct salvo_tensor *x,
+				      struct salvo_rope *rope);
+
+/**
+ * salvo_chain_add() - Append a + b, element by element.
+ * @chain: The chain.
+ * @a: An operand.
+ * @b: An operand with as many columns.
+ *
+ * Return: The result, or NULL.
+ */
+struct salvo_tensor *salvo_chain_add(struct salvo_chain *chain, struct salvo_tensor *a,
+				     struct salvo_tensor *b);
+
+/**
+ * salvo_chain_multiply() - Append a * b, element by element.
+ * @chain: The chain.
+ * @a: An operand.
+ * @b: An operand with as many columns.
+ *
+ * Return: The result, or NULL.
+ */
+struct salvo_tensor *salvo_chain_multiply(struct salvo_chain *chain, struct salvo_tensor *a,
+					  struct salvo_tensor *b);
+
+/**
+ * salvo_chain_silu() - Append x / (1 + exp(-x)).
+ * @chain: The chain.
+ * @x: The operand.
+ *
+ * Return: The result, or NULL.
+ */
+struct salvo_tensor *salvo_chain_silu(struct salvo_chain *chain, struct salvo_tensor *x);
+
+/**
+ * salvo_chain_softmax() - Append the softmax of each row of x + mask.
+ * @chain: The chain.
+ * @x: The operand, of up to 32768 columns.
+ * @mask: NULL, or a tensor with as many columns: 0 keeps an element and minus infinity hides it.
+ *	A row that is all hidden gives zeros.
+ *
+ * Return: The result, or NULL.
+ */
+struct salvo_tensor *salvo_chain_softmax(struct salvo_chain *chain, struct salvo_tensor *x,
+					 struct salvo_tensor *mask);
+
+/**
+ * salvo_chain_name() - Name a tensor, for messages and for the list of stages.
+ * @chain: The chain.
+ * @tensor: The tensor.
+ * @name: The name, of which 31 bytes are kept.
+ *
+ * Return: @tensor, or NULL.
+ */
+struct salvo_tensor *salvo_chain_name(struct salvo_chain *chain, struct salvo_tensor *tensor,
+				      const char *name);
+
+/**
+ * salvo_chain_output() - Mark a result as one that the caller reads.
+ * @chain: The chain.
+ * @tensor: The result of an operation. Later operations may still use it.
+ *
+ * Return: @tensor, or NULL.
+ */
+struct salvo_tensor *salvo_chain_output(struct salvo_chain *chain, struct salvo_tensor *tensor);
+
+/* Divide each run among all the cores of the mask, as one job on each. */
+#define SALVO_CHAIN_SPREAD	0x1
+
+/**
+ * struct salvo_chain_options - Where a chain runs.
+ * @size: The size of this structure.
+ * @core_mask: The cores that it may use; zero for all. Chains of one device handle with the same
+ *	mask share a queue, so they run one at a time and in order.
+ * @flags: Zero, for one job on one of those cores, or %SALVO_CHAIN_SPREAD.
+ */
+struct salvo_chain_options {
+	size_t size;
+	uint32_t core_mask;
+	uint32_t flags;
+};
+
+/**
+ * salvo_chain_compile() - Turn the operations into programs, and allocate all that a run needs.
+ * @chain: The chain, to which nothing can be appended afterwards.
+ * @options: The options, or NULL for the defaults.
+ *
+ * Return: 0 or -1.
+ */
+int salvo_chain_compile(struct salvo_chain *chain, const struct salvo_chain_options *options);
+
+/**
+ * struct salvo_chain_info - What one run of a chain takes, over all its cores.
+ * @dispatch: The mode in force.
+ * @jobs: Jobs; one unless the chain is spread.
+ * @tasks: Tasks.
+ * @kicks: Starts of the NPU, each of which ends in an interrupt.
+ * @stages: Stages, which salvo_chain_get_stage() describes.
+ * @scratch_bytes: Device memory for intermediate results.
+ * @memory_bytes: All the device memory that the chain owns, which excludes weights.
+ */
+struct salvo_chain_info {
+	enum salvo_dispatch dispatch;
+	uint32_t jobs;
+	uint32_t tasks;
+	uint32_t kicks;
+	uint32_t stages;
+	uint64_t scratch_bytes;
+	uint64_t memory_bytes;
+};
+
+/**
+ * salvo_chain_get_info() - Describe a compiled chain.
+ * @chain: The chain.
+ *
+ * Return: The description, or NULL.
+ */
+const struct salvo_chain_info *salvo_chain_get_info(const struct salvo_chain *chain);
+
+/**
+ * struct salvo_stage - What one operation takes in one run.
+ * @operation: Its kind, such as "rms_norm", "matmul" or "rope".
+ * @name: The name of its result, or else @operation.
+ * @tasks: Tasks.
+ * @weight_bytes: Bytes of the caller's weights that it reads.
+ * @other_bytes: All other bytes of data that it reads and writes.
+ */
+struct salvo_stage {
+	const char *operation;
+	const char *name;
+	uint32_t tasks;
+	uint64_t weight_bytes;
+	uint64_t other_bytes;
+};
+
+/**
+ * salvo_chain_get_stage() - Describe a stage of a compiled chain.
+ * @chain: The chain.
+ * @index: The stage's place in the order of running, from 0.
+ *
+ * Return: The description, or NULL.
+ */
+const struct salvo_stage *salvo_chain_get_stage(const struct salvo_chain *chain, uint32_t index);
+
+/**
+ * salvo_tensor_write() - Set an input of a compiled chain. It keeps its value between runs.
+ * @tensor: The input.
+ * @values: All its rows: floating-point for a half-precision tensor, and int8 for an int8 one.
+ *
+ * An input that feeds a norm must be finite in half precision, and the magnitudes that share a mean
+ * must add up to at most 8.3e6. After a refusal the chain does not run until a write succeeds.
+ *
+ * Return: 0, or -1: ERANGE if a row is past the norm's range, EBUSY while a run is in flight.
+ */
+int salvo_tensor_write(struct salvo_tensor *tensor, struct salvo_array values);
+
+/**
+ * salvo_tensor_read() - Copy out a result of the latest run.
+ * @tensor: An output.
+ * @data: Returns all its rows.
+ * @type: %SALVO_F16 or %SALVO_F32 for a half-precision tensor, and %SALVO_I32 for an int32 one.
+ * @stride: Bytes from one row to the next, or zero if there is no gap.
+ *
+ * Return: 0, or -1: EBUSY while a run is in flight, ENODATA unless the latest run succeeded.
+ */
+int salvo_tensor_read(const struct salvo_tensor *tensor, void *data, enum salvo_type type,
+		      size_t stride);
+
+/**
+ * salvo_chain_set_position() - Give the rows of a compiled chain consecutive positions.
+ * @chain: The chain.
+ * @first: The position of row 0, which is 0 until this is called.
+ *
+ * Return: 0, or -1: ERANGE at %SALVO_POSITION_LIMIT, EBUSY while a run is in flight.
+ */
+int salvo_chain_set_position(struct salvo_chain *chain, uint32_t first);
+
+/**
+ * salvo_chain_set_positions() - Give each row a position of its own, as for a batch of sequences.
+ * @chain: The chain.
+ * @positions: One for each row.
+ *
+ * Return: As for salvo_chain_set_position().
+ */
+int salvo_chain_set_positions(struct salvo_chain *chain, const uint32_t *positions);
+
+/**
+ * salvo_chain_run() - Run a chain and wait for it, with two system calls and no allocation.
+ * @chain: The chain.
+ *
+ * Return: 0, or -1 as for salvo_chain_submit() and salvo_chain_wait().
+ */
+int salvo_chain_run(struct salvo_chain *chain);
+
+/**
+ * salvo_chain_submit() - Start a run, which is in flight until salvo_chain_wait() sees it end.
+ * @chain: The chain.
+ * @fence: If not NULL, returns a sync_file that polls readable once the run has ended. The caller
+ *	closes it.
+ *
+ * Return: 0, or -1: EBUSY while a run is in flight, and otherwise as for salvo_jobs_submit().
+ */
+int salvo_chain_submit(struct salvo_chain *chain, int *fence);
+
+/**
+ * salvo_chain_wait() - Wait for the run in flight, and make its outputs readable.
+ * @chain: The chain.
+ * @timeout_ns: How long to wait; 0 to poll, or %SALVO_FOREVER.
+ *
+ * Return: 0, or -1 as for salvo_jobs_wait(). After ETIME the run is still in flight.
+ */
+int salvo_chain_wait(struct salvo_chain *chain, int64_t timeout_ns);
+
+/* The attention front: RMSNorm, the Q, K and V projections, head norms and RoPE */
+
+/**
+ * struct salvo_front_desc - The front of one decoder layer. All arrays are floating-point.
+ * @size: The size of this structure.
+ * @hidden: The hidden size, up to 4096.
+ * @q_heads: The number of query heads.
+ * @kv_heads: The number of key heads, and of value heads.
+ * @epsilon: The epsilon of every norm.
+ * @rope: The rotary embedding, which also gives head_dim.
+ * @norm_gain: @hidden gains of the input norm.
+ * @q_matrix: @q_heads * head_dim rows of @hidden weights.
+ * @k_matrix: @kv_heads * head_dim rows of @hidden weights.
+ * @v_matrix: @kv_heads * head_dim rows of @hidden weights.
+ * @q_bias: One value per row of @q_matrix, as in Qwen2; optional.
+ * @k_bias: Likewise for @k_matrix.
+ * @v_bias: Likewise for @v_matrix.
+ * @q_norm_gain: head_dim gains of a norm on each query head, as in Qwen3; optional.
+ * @k_norm_gain: Likewise for each key head.
+ */
+struct salvo_front_desc {
+	size_t size;
+	uint32_t hidden;
+	uint32_t q_heads;
+	uint32_t kv_heads;
+	float epsilon;
+	struct salvo_rope *rope;
+	struct salvo_array norm_gain;
+	struct salvo_array q_matrix;
+	struct salvo_array k_matrix;
+	struct salvo_array v_matrix;
+	struct salvo_array q_bias;
+	struct salvo_array k_bias;
+	struct salvo_array v_bias;
+	struct salvo_array q_norm_gain;
+	struct salvo_array k_norm_gain;
+};
+
+/**
+ * salvo_front_create() - Pack a front's weights into one buffer, once for all row counts.
+ * @device: The device.
+ * @desc: The front.
+ *
+ * Return: The front, or NULL as for salvo_weights_create().
+ */
+struct salvo_front *salvo_front_create(struct salvo_device *device,
+				       const struct salvo_front_desc *desc);
+
+/**
+ * salvo_front_destroy() - Give up a front.
+ * @front: The front.
+ */
+void salvo_front_destroy(struct salvo_front *front);
+
+/**
+ * salvo_chain_front() - Append a front's operations, and mark Q, K and V as outputs.
+ * @chain: The chain.
+ * @x: The hidden states.
+ * @front: A front on the chain's device.
+ * @qkv: Returns Q, K and V. Each row is [heads][head_dim], in the model's own order.
+ *
+ * Return: 0 or -1.
+ */
+int salvo_chain_front(struct salvo_chain *chain, struct salvo_tensor *x, struct salvo_front *front,
+		      struct salvo_tensor *qkv[3]);
+
+/* The low level: buffers, command lists, programs, queues and jobs */
+
+/**
+ * salvo_buffer_create() - Allocate and map zeroed device memory.
+ * @device: The device.
+ * @size: Bytes.
+ *
+ * The NPU does not see the CPU's caches. Clean what the CPU wrote before a job reads or overwrites
+ * it, and invalidate what a job wrote before the CPU reads it.
+ *
+ * Return: The buffer, or NULL: ENOSPC if the handle's address space is full.
+ */
+struct salvo_buffer *salvo_buffer_create(struct salvo_device *device, size_t size);
+
+/**
+ * salvo_buffer_destroy() - Give up a buffer.
+ * @buffer: The buffer.
+ */
+void salvo_buffer_destroy(struct salvo_buffer *buffer);
+
+/**
+ * salvo_buffer_data() - Find a buffer's mapping.
+ * @buffer: The buffer.
+ *
+ * Return: Its first byte.
+ */
+void *salvo_buffer_data(const struct salvo_buffer *buffer);
+
+/**
+ * salvo_buffer_size() - Measure a buffer.
+ * @buffer: The buffer.
+ *
+ * Return: The size that it was created with.
+ */
+size_t salvo_buffer_size(const struct salvo_buffer *buffer);
+
+/**
+ * salvo_buffer_clean() - Let the NPU see what the CPU wrote.
+ * @buffer: The buffer.
+ * @offset: The first byte.
+ * @size: Bytes.
+ *
+ * Return: 0 or -1.
+ */
+int salvo_buffer_clean(struct salvo_buffer *buffer, size_t offset, size_t size);
+
+/**
+ * salvo_buffer_invalidate() - Let the CPU see what the NPU wrote. This waits for no job.
+ * @buffer: The buffer.
+ * @offset: The first byte.
+ * @size: Bytes.
+ *
+ * Return: 0 or -1.
+ */
+int salvo_buffer_invalidate(struct salvo_buffer *buffer, size_t offset, size_t size);
+
+/**
+ * enum salvo_block - The unit of a core that a command word is sent to.
+ * @SALVO_BLOCK_CNA: Operand fetch; registers 0x1000 and up.
+ * @SALVO_BLOCK_CORE: The multipliers; 0x3000 and up.
+ * @SALVO_BLOCK_DPU: Element-wise work and output; 0x4000 and up.
+ * @SALVO_BLOCK_DPU_RDMA: The DPU's readers; 0x5000 and up.
+ * @SALVO_BLOCK_PPU: Pooling; 0x6000 and up.
+ * @SALVO_BLOCK_PPU_RDMA: The PPU's reader; 0x7000 and up.
+ */
+enum salvo_block {
+	SALVO_BLOCK_CNA = 0x0201,
+	SALVO_BLOCK_CORE = 0x0801,
+	SALVO_BLOCK_DPU = 0x1001,
+	SALVO_BLOCK_DPU_RDMA = 0x2001,
+	SALVO_BLOCK_PPU = 0x4001,
+	SALVO_BLOCK_PPU_RDMA = 0x8001,
+};
+
+/* What a program may do to a slot. */
+#define SALVO_READ		0x1
+#define SALVO_WRITE		0x2
+
+/**
+ * salvo_commands_create() - Start an empty list of command words.
+ *
+ * Appending reports no errors: a list remembers that it ran out of memory or grew too long, and
+ * salvo_program_create() then fails.
+ *
+ * Return: The list, or NULL.
+ */
+struct salvo_commands *salvo_commands_create(void);
+
+/**
+ * salvo_commands_destroy() - Free a list.
+ * @commands: The list.
+ */
+void salvo_commands_destroy(struct salvo_commands *commands);
+
+/**
+ * salvo_commands_slot() - Declare a span of memory that each job binds to a buffer.
+ * @commands: The list.
+ * @size: Bytes that the program may reach.
+ * @access: %SALVO_READ, %SALVO_WRITE or both.
+ *
+ * Return: The slot's index; they count from 0.
+ */
+uint32_t salvo_commands_slot(struct salvo_commands *commands, uint64_t size, uint32_t access);
+
+/**
+ * salvo_commands_write() - Append a register write.
+ * @commands: The list.
+ * @block: The register's unit.
+ * @reg: The register's offset in the core, such as 0x4030.
+ * @value: The value.
+ */
+void salvo_commands_write(struct salvo_commands *commands, enum salvo_block block, uint16_t reg,
+			  uint32_t value);
+
+/**
+ * salvo_commands_address() - Append a write of an address, which the driver fills in for each job.
+ * @commands: The list.
+ * @block: The register's unit.
+ * @reg: An address register.
+ * @slot: The slot.
+ * @offset: Bytes into the slot.
+ */
+void salvo_commands_address(struct salvo_commands *commands, enum salvo_block block, uint16_t reg,
+			    uint32_t slot, uint32_t offset);
+
+/**
+ * salvo_commands_word() - Append a word as it is.
+ * @commands: The list.
+ * @word: The block in bits 63:48, the value in 47:16 and the register in 15:0.
+ */
+void salvo_commands_word(struct salvo_commands *commands, uint64_t word);
+
+/**
+ * salvo_commands_wait() - Close a task with the wait word, CORE_CTRL = 0x000f.
+ * @commands: The list.
+ *
+ * The word starts the units that the task wrote to, and holds the next task until they are done.
+ */
+void salvo_commands_wait(struct salvo_commands *commands);
+
+/**
+ * salvo_program_create() - Have the driver copy, validate and link a list.
+ * @device: The device, whose dispatch mode applies.
+ * @commands: The list.
+ *
+ * Return: The program, or NULL: EINVAL or E2BIG if it is refused, with the word and the reason in
+ * the message.
+ */
+struct salvo_program *salvo_program_create(struct salvo_device *device,
+					   const struct salvo_commands *commands);
+
+/**
+ * salvo_program_destroy() - Give up a program.
+ * @program: The program.
+ */
+void salvo_program_destroy(struct salvo_program *program);
+
+/**
+ * struct salvo_program_info - What one job of a program takes.
+ * @dispatch: The mode in force.
+ * @tasks: Tasks.
+ * @kicks: Starts of the NPU, each of which ends in an interrupt.
+ * @slots: Slots to bind.
+ * @timeout_ns: How long it may hold a core before the driver resets that core.
+ */
+struct salvo_program_info {
+	enum salvo_dispatch dispatch;
+	uint32_t tasks;
+	uint32_t kicks;
+	uint32_t slots;
+	uint64_t timeout_ns;
+};
+
+/**
+ * salvo_program_get_info() - Describe a program.
+ * @program: The program.
+ *
+ * Return: The description.
+ */
+const struct salvo_program_info *salvo_program_get_info(const struct salvo_program *program);
+
+/**
+ * enum salvo_priority - Which queue a free core serves first.
+ * @SALVO_PRIORITY_NORMAL: The default.
+ * @SALVO_PRIORITY_LOW: Runs when no other queue is ready.
+ * @SALVO_PRIORITY_HIGH: Needs CAP_SYS_NICE.
+ */
+enum salvo_priority {
+	SALVO_PRIORITY_NORMAL = 0,
+	SALVO_PRIORITY_LOW = 1,
+	SALVO_PRIORITY_HIGH = 2,
+};
+
+/**
+ * salvo_queue_create() - Make a queue, which runs its jobs one at a time and in order.
+ * @device: The device.
+ * @core_mask: The cores that may run them; zero for all.
+ * @priority: The priority.
+ *
+ * Return: The queue, or NULL.
+ */
+struct salvo_queue *salvo_queue_create(struct salvo_device *device, uint32_t core_mask,
+				       enum salvo_priority priority);
+
+/**
+ * salvo_queue_destroy() - Give up a queue. With its last job object go the runs not yet started.
+ * @queue: The queue.
+ */
+void salvo_queue_destroy(struct salvo_queue *queue);
+
+/**
+ * salvo_job_create() - Describe a run of a program, which can be submitted again and again.
+ * @queue: The queue.
+ * @program: A program on the same device.
+ *
+ * Return: The job, or NULL.
+ */
+struct salvo_job *salvo_job_create(struct salvo_queue *queue, struct salvo_program *program);
+
+/**
+ * salvo_job_destroy() - Free a job, without waiting for it.
+ * @job: The job.
+ */
+void salvo_job_destroy(struct salvo_job *job);
+
+/* Do not wait for earlier jobs that use the buffer. */
+#define SALVO_BIND_NO_IMPLICIT_WAIT	0x1
+
+/**
+ * salvo_job_bind() - Put a buffer behind a slot, for every later submit.
+ * @job: The job.
+ * @slot: The slot.
+ * @buffer: A buffer on the job's device.
+ * @offset: Where the slot starts; a multiple of %SALVO_ALIGN.
+ * @flags: Zero or %SALVO_BIND_NO_IMPLICIT_WAIT.
+ *
+ * Return: 0 or -1.
+ */
+int salvo_job_bind(struct salvo_job *job, uint32_t slot, struct salvo_buffer *buffer, size_t offset,
+		   uint32_t flags);
+
+/**
+ * salvo_job_clean() - Have every later submit of the job clean a range, at no extra system call.
+ * @job: The job.
+ * @buffer: A buffer on the job's device.
+ * @offset: The first byte.
+ * @size: Bytes.
+ *
+ * Return: 0 or -1.
+ */
+int salvo_job_clean(struct salvo_job *job, struct salvo_buffer *buffer, size_t offset, size_t size);
+
+/**
+ * salvo_job_invalidate() - Have every later successful wait for the job invalidate a range.
+ * @job: The job.
+ * @buffer: A buffer on the job's device.
+ * @offset: The first byte.
+ * @size: Bytes.
+ *
+ * Return: 0 or -1.
+ */
+int salvo_job_invalidate(struct salvo_job *job, struct salvo_buffer *buffer, size_t offset,
+			 size_t size);
+
+/**
+ * salvo_job_clear_ranges() - Forget the ranges that a job cleans and invalidates.
+ * @job: The job.
+ */
+void salvo_job_clear_ranges(struct salvo_job *job);
+
+/**
+ * salvo_job_after() - Hold the job's next run until a fence signals. Its error cancels that run.
+ * @job: The job.
+ * @fence: A sync_file, which stays the caller's. It replaces one given earlier.
+ *
+ * Return: 0 or -1.
+ */
+int salvo_job_after(struct salvo_job *job, int fence);
+
+/**
+ * salvo_jobs_submit() - Queue all of some jobs, or none, with one system call.
+ * @jobs: Jobs of one device. Only their queues order them among themselves.
+ * @count: How many, up to 64.
+ * @fence: If not NULL, returns a sync_file that polls readable once all have ended. The caller
+ *	closes it. If it cannot be made, the call waits for the jobs and then fails.
+ *
+ * Return: 0, or -1: EAGAIN if a queue is full, so wait for an earlier job and try again.
+ */
+int salvo_jobs_submit(struct salvo_job *const *jobs, uint32_t count, int *fence);
+
+/**
+ * salvo_jobs_wait() - Wait for the latest run of each of some jobs, with one system call.
+ * @jobs: Jobs of one device.
+ * @count: How many, up to 64.
+ * @timeout_ns: How long to wait; 0 to poll, or %SALVO_FOREVER. Signals do not end the wait.
+ *
+ * Return: 0 if all ran to their end, or -1: ETIME if one is still pending, ETIMEDOUT if the NPU
+ * hung and was reset, EFAULT if the IOMMU refused an access, ECANCELED if one never started because
+ * another failed, EIO on a device error, ENODEV if the device is gone, and ESTALE if the queue has
+ * run so many jobs since that it has forgotten.
+ */
+int salvo_jobs_wait(struct salvo_job *const *jobs, uint32_t count, int64_t timeout_ns);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
