@@ -4,7 +4,7 @@
 #define SALVO_TRACE_HEXDUMP_H
 
 #include "input.h"
-#include "tools/common/array.h"
+#include "array.h"
 
 /* A "# task:" line. Its words, trailer included, lie inside the dump. */
 struct hexdump_task {
