@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+/* The objects that stand for the driver's. */
+#ifndef SALVO_LIB_DEVICE_H
+#define SALVO_LIB_DEVICE_H
+
+#include <drm/salvo_accel.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "error.h"
+#include "salvo.h"
+#include "salvo_limits.h"
+
+struct salvo_device {
+	atomic_uint refs;
+	int fd;
+	struct salvo_device_info info;
+
+	/* Guards the three below, and is held while the check runs. */
+	pthread_mutex_t dispatch_lock;
+	enum salvo_dispatch named_dispatch;
+	enum salvo_dispatch checked_dispatch;
+	const char *check_result;
+
+	/* The chains' queues, by core mask. They close with the node. */
+	pthread_mutex_t queue_lock;
+	u32 shared_queues[BIT(SALVO_MAX_CORES)];
+};
+
+struct salvo_buffer {
+	atomic_uint refs;
+	struct salvo_device *device;
+	u32 handle;
+	size_t size;
+	u8 *data;
+};
+
+struct salvo_program {
+	atomic_uint refs;
+	struct salvo_device *device;
+	u32 handle;
+	struct salvo_program_info info;
+};
+
+struct salvo_queue {
+	atomic_uint refs;
+	struct salvo_device *device;
+	u32 handle;
+	bool shared;
+};
+
+/* Takes a reference to any object with refs. Its destroy function drops one. */
+#define hold(object) ({ __auto_type held = (object); atomic_fetch_add(&held->refs, 1); held; })
+
+/* True if that was the last reference. */
+#define release(object) ((object) && atomic_fetch_sub(&(object)->refs, 1) == 1)
+
+#define DRM_ARRAY(items, length) \
+	((struct drm_salvo_array){ (uintptr_t)(items), length, sizeof(*(items)) })
+
+/* Repeats after a signal but, unlike drmIoctl(), returns EAGAIN. Sets only errno. */
+int device_ioctl(const struct salvo_device *device, unsigned long request, void *arg);
+
+/* An ioctl that frees something. It leaves errno alone, for the sake of error paths. */
+void device_free_ioctl(const struct salvo_device *device, unsigned long request, void *arg);
+
+/* Checks a range of a buffer and widens it to whole cache lines. */
+int buffer_range(const struct salvo_buffer *buffer, size_t offset, size_t size,
+		 struct drm_salvo_range *range);
+
+struct salvo_program *program_create(struct salvo_device *device,
+				     const struct salvo_commands *commands,
+				     enum salvo_dispatch dispatch);
+
+/* The queue that all chains with this mask use; a handle has too few for one each. */
+struct salvo_queue *queue_get_shared(struct salvo_device *device, u32 core_mask);
+
+#endif

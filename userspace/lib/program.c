@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: MIT
+/* Command lists, and the programs that the driver makes of them. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "device.h"
+#include "salvo_regs.h"
+
+_Static_assert(SALVO_READ == DRM_SALVO_ACCESS_READ && SALVO_WRITE == DRM_SALVO_ACCESS_WRITE,
+	       "access bits are passed on as they are");
+
+struct salvo_commands {
+	ARRAY(u64) words;
+	ARRAY(struct drm_salvo_reloc) relocs;
+	ARRAY(struct drm_salvo_slot) slots;
+	/* The errno of the first append that failed. */
+	int error;
+};
+
+struct salvo_commands *salvo_commands_create(void)
+{
+	return zalloc(sizeof(struct salvo_commands));
+}
+
+void salvo_commands_destroy(struct salvo_commands *commands)
+{
+	if (!commands)
+		return;
+	free(commands->words.items);
+	free(commands->relocs.items);
+	free(commands->slots.items);
+	free(commands);
+}
+
+uint32_t salvo_commands_slot(struct salvo_commands *commands, uint64_t size, uint32_t access)
+{
+	struct drm_salvo_slot slot = { .size = size, .access = access };
+	u32 index = commands->slots.count;
+
+	if (!commands->error && !array_append(&commands->slots, slot))
+		commands->error = ENOMEM;
+	return index;
+}
+
+void salvo_commands_word(struct salvo_commands *commands, uint64_t word)
+{
+	if (commands->words.count == SALVO_MAX_WORDS)
+		commands->error = E2BIG;
+	if (!commands->error && !array_append(&commands->words, word))
+		commands->error = ENOMEM;
+}
+
+void salvo_commands_write(struct salvo_commands *commands, enum salvo_block block, uint16_t reg,
+			  uint32_t value)
+{
+	salvo_commands_word(commands, FIELD_PREP(NPU_WORD_TARGET, block) |
+			    FIELD_PREP(NPU_WORD_VALUE, value) | FIELD_PREP(NPU_WORD_REG, reg));
+}
+
+void salvo_commands_address(struct salvo_commands *commands, enum salvo_block block, uint16_t reg,
+			    uint32_t slot, uint32_t offset)
+{
+	struct drm_salvo_reloc reloc = { .word = commands->words.count, .slot = slot };
+
+	if (!commands->error && !array_append(&commands->relocs, reloc))
+		commands->error = ENOMEM;
+	salvo_commands_write(commands, block, reg, offset);
+}
+
+void salvo_commands_wait(struct salvo_commands *commands)
+{
+	salvo_commands_word(commands, DRM_SALVO_WAIT_WORD);
+}
+
+static void explain_failure(const struct drm_salvo_program_create *args)
+{
+	bool is_inline = args->dispatch == DRM_SALVO_DISPATCH_INLINE;
+	char text[ERROR_SIZE];
+	int code = errno;
+
+	if (args->refusal.reason) {
+		snprintf(text, sizeof(text), "word %u: reason %u", args->refusal.word, args->refusal.reason);
+		error_set(code, "%s", text);
+	} else if (is_inline && code == EOPNOTSUPP) {
+		error_set(code, "inline dispatch needs the module parameter unsafe_inline");
+	} else if (is_inline && code == EPERM) {
+		error_set(code, "inline dispatch needs CAP_SYS_RAWIO");
+	} else if (code == ENOSPC) {
+		error_set(code, "this handle has no room for another program");
+	} else {
+		error_set_errno("cannot create a program");
+	}
+}
+
+struct salvo_program *program_create(struct salvo_device *device,
+				     const struct salvo_commands *commands,
+				     enum salvo_dispatch dispatch)
+{
+	struct drm_salvo_program_create args = {
+		.words = (uintptr_t)commands->words.items,
+		.word_count = commands->words.count,
+		.dispatch = dispatch - SALVO_DISPATCH_LINKED,
+		.relocs = DRM_ARRAY(commands->relocs.items, commands->relocs.count),
+		.slots = DRM_ARRAY(commands->slots.items, commands->slots.count),
+	};
+	struct salvo_program *program;
+
+	if (commands->error == E2BIG)
+		return fail_null(E2BIG, "the program has more than %u words", SALVO_MAX_WORDS);
+	if (commands->error)
+		return fail_null(commands->error, "out of memory");
+	program = zalloc(sizeof(*program));
+	if (!program)
+		return NULL;
+	if (device_ioctl(device, DRM_IOCTL_SALVO_PROGRAM_CREATE, &args)) {
+		explain_failure(&args);
+		free(program);
+		return NULL;
+	}
+	program->refs = 1;
+	program->device = hold(device);
+	program->handle = args.program;
+	program->info = (struct salvo_program_info){
+		.dispatch = args.dispatch_used + SALVO_DISPATCH_LINKED,
+		.tasks = args.task_count,
+		.kicks = args.kick_count,
+		.slots = commands->slots.count,
+		.timeout_ns = args.timeout_ns,
+	};
+	return program;
+}
+
+struct salvo_program *salvo_program_create(struct salvo_device *device,
+					   const struct salvo_commands *commands)
+{
+	enum salvo_dispatch dispatch;
+
+	if (salvo_device_get_dispatch(device, &dispatch, NULL))
+		return NULL;
+	return program_create(device, commands, dispatch);
+}
+
+void salvo_program_destroy(struct salvo_program *program)
+{
+	if (!release(program))
+		return;
+	device_free_ioctl(program->device, DRM_IOCTL_SALVO_PROGRAM_DESTROY,
+			  &(struct drm_salvo_program_destroy){ .program = program->handle });
+	salvo_device_close(program->device);
+	free(program);
+}
+
+const struct salvo_program_info *salvo_program_get_info(const struct salvo_program *program)
+{
+	return &program->info;
+}
