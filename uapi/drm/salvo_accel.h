@@ -261,10 +261,182 @@ struct drm_salvo_reloc {
 
 /**
  * enum drm_salvo_reason - Why a program was refused. Later kernels may add reasons.
+ *
+ * The errno is EINVAL unless stated. ``value``, ``size`` and ``limit`` are the members of
+ * &struct drm_salvo_refusal, and are zero where a reason does not name them. For a reason marked
+ * "Field", ``size`` is the mask of a field in the register and ``value`` is that field, shifted
+ * down. The word at fault is the last that wrote the register, which may lie in an earlier task, or
+ * the one that closes the task if the register has its default.
  */
 enum drm_salvo_reason {
 	/** @DRM_SALVO_REASON_NONE: The program was not refused for what it contains. */
 	DRM_SALVO_REASON_NONE = 0,
+	/**
+	 * @DRM_SALVO_REASON_TOO_MANY_WORDS: It has ``value`` words, of at most ``limit``. E2BIG.
+	 */
+	DRM_SALVO_REASON_TOO_MANY_WORDS = 1,
+	/**
+	 * @DRM_SALVO_REASON_TOO_MANY_RELOCS: It has ``value`` relocations, of at most ``limit``.
+	 * E2BIG.
+	 */
+	DRM_SALVO_REASON_TOO_MANY_RELOCS = 2,
+	/**
+	 * @DRM_SALVO_REASON_TOO_MANY_SLOTS: It has ``value`` slots, of at most ``limit``. E2BIG.
+	 */
+	DRM_SALVO_REASON_TOO_MANY_SLOTS = 3,
+	/**
+	 * @DRM_SALVO_REASON_TOO_MANY_TASKS: It has ``value`` tasks or more, of at most ``limit``.
+	 * E2BIG.
+	 */
+	DRM_SALVO_REASON_TOO_MANY_TASKS = 4,
+	/**
+	 * @DRM_SALVO_REASON_TOO_SLOW: The tasks so far need a timeout of ``value`` ns, of at most
+	 * ``limit``. E2BIG.
+	 */
+	DRM_SALVO_REASON_TOO_SLOW = 5,
+	/**
+	 * @DRM_SALVO_REASON_INLINE_TOO_LONG: Written out in full for DRM_SALVO_DISPATCH_INLINE, the
+	 * tasks so far take ``value`` words, of at most ``limit``. E2BIG.
+	 */
+	DRM_SALVO_REASON_INLINE_TOO_LONG = 6,
+	/** @DRM_SALVO_REASON_NO_TASK: It holds no task. */
+	DRM_SALVO_REASON_NO_TASK = 7,
+	/** @DRM_SALVO_REASON_SLOT_SIZE: The slot's size, ``value``, is zero or above ``limit``. */
+	DRM_SALVO_REASON_SLOT_SIZE = 8,
+	/**
+	 * @DRM_SALVO_REASON_SLOT_FLAGS: The slot's access, ``value``, is zero or has bits outside
+	 * ``limit``.
+	 */
+	DRM_SALVO_REASON_SLOT_FLAGS = 9,
+	/** @DRM_SALVO_REASON_SLOT_PAD: The slot's padding is ``value`` and not zero. */
+	DRM_SALVO_REASON_SLOT_PAD = 10,
+	/**
+	 * @DRM_SALVO_REASON_RELOC_ORDER: Relocation number ``value`` does not name a later word
+	 * than the one before it, which names word ``limit``.
+	 */
+	DRM_SALVO_REASON_RELOC_ORDER = 11,
+	/**
+	 * @DRM_SALVO_REASON_RELOC_WORD: Relocation number ``value`` names a word past the ``limit``
+	 * words of the program.
+	 */
+	DRM_SALVO_REASON_RELOC_WORD = 12,
+	/**
+	 * @DRM_SALVO_REASON_RELOC_SLOT: Relocation number ``value`` names a slot past the ``limit``
+	 * slots of the program.
+	 */
+	DRM_SALVO_REASON_RELOC_SLOT = 13,
+	/**
+	 * @DRM_SALVO_REASON_RELOC_TARGET: Relocation number ``value`` names a word that writes no
+	 * address register.
+	 */
+	DRM_SALVO_REASON_RELOC_TARGET = 14,
+	/**
+	 * @DRM_SALVO_REASON_TARGET: The word, ``value``, is neither a write to the unit that owns
+	 * its register nor a known special word.
+	 */
+	DRM_SALVO_REASON_TARGET = 15,
+	/**
+	 * @DRM_SALVO_REASON_REGISTER: The word, ``value``, writes a register that programs may not
+	 * write.
+	 */
+	DRM_SALVO_REASON_REGISTER = 16,
+	/**
+	 * @DRM_SALVO_REASON_TRAILER: The word, ``value``, is a link or a sync but is not among the
+	 * last ``limit`` words before the one that closes its task.
+	 */
+	DRM_SALVO_REASON_TRAILER = 17,
+	/**
+	 * @DRM_SALVO_REASON_ENABLE: The enable word's mask, ``value``, is no known kind of task.
+	 */
+	DRM_SALVO_REASON_ENABLE = 18,
+	/**
+	 * @DRM_SALVO_REASON_WAIT: The task writes the units in enable mask ``value``, from which
+	 * the wait word cannot tell what to start.
+	 */
+	DRM_SALVO_REASON_WAIT = 19,
+	/**
+	 * @DRM_SALVO_REASON_UNCLOSED: The words from this one on are closed by no wait or enable
+	 * word.
+	 */
+	DRM_SALVO_REASON_UNCLOSED = 20,
+	/**
+	 * @DRM_SALVO_REASON_LUT_UPLOAD: The word, ``value``, breaks off a table upload that lacks
+	 * ``limit`` entries. If ``limit`` is zero, it writes the LUT's port outside an upload.
+	 */
+	DRM_SALVO_REASON_LUT_UPLOAD = 21,
+	/**
+	 * @DRM_SALVO_REASON_LUT_NO_DPU: The task uploads a table, but its enable mask, ``value``,
+	 * lacks the DPU.
+	 */
+	DRM_SALVO_REASON_LUT_NO_DPU = 22,
+	/**
+	 * @DRM_SALVO_REASON_LUT_EMPTY: The task uses the LUT, but the program has uploaded only
+	 * ``value`` of its ``limit`` tables.
+	 */
+	DRM_SALVO_REASON_LUT_EMPTY = 23,
+	/**
+	 * @DRM_SALVO_REASON_RESERVED: The register holds ``value``, which has bits outside
+	 * ``limit``.
+	 */
+	DRM_SALVO_REASON_RESERVED = 24,
+	/**
+	 * @DRM_SALVO_REASON_UNBOUNDED: Field. It selects a mode whose memory accesses have no known
+	 * bound, and must be ``limit``.
+	 */
+	DRM_SALVO_REASON_UNBOUNDED = 25,
+	/**
+	 * @DRM_SALVO_REASON_UNDEFINED: Field. It selects arithmetic that is not known in this kind
+	 * of task, and must be ``limit``.
+	 */
+	DRM_SALVO_REASON_UNDEFINED = 26,
+	/**
+	 * @DRM_SALVO_REASON_CODE: Field. It holds a precision, mode or operation that is not known
+	 * to work in this kind of task. Bit N of ``limit`` is set if code N is accepted.
+	 */
+	DRM_SALVO_REASON_CODE = 27,
+	/** @DRM_SALVO_REASON_TOO_SMALL: Field. It must be at least ``limit``. */
+	DRM_SALVO_REASON_TOO_SMALL = 28,
+	/** @DRM_SALVO_REASON_TOO_LARGE: Field. It must be at most ``limit``. */
+	DRM_SALVO_REASON_TOO_LARGE = 29,
+	/** @DRM_SALVO_REASON_NOT_MULTIPLE: Field. It must be a multiple of ``limit``. */
+	DRM_SALVO_REASON_NOT_MULTIPLE = 30,
+	/** @DRM_SALVO_REASON_MISMATCH: Field. The task's other registers require ``limit``. */
+	DRM_SALVO_REASON_MISMATCH = 31,
+	/**
+	 * @DRM_SALVO_REASON_READER: Field. A DPU stage and the reader of its operand disagree,
+	 * which hangs the core. It must be ``limit``.
+	 */
+	DRM_SALVO_REASON_READER = 32,
+	/**
+	 * @DRM_SALVO_REASON_BANKS: Field. It gives an operand fewer CBUF banks than the ``limit``
+	 * that it needs.
+	 */
+	DRM_SALVO_REASON_BANKS = 33,
+	/**
+	 * @DRM_SALVO_REASON_REUSE: Field. It reuses an operand that the previous task did not leave
+	 * in CBUF. ``limit`` is the register in which the two tasks differ, or DRM_SALVO_NONE if no
+	 * convolution comes right before.
+	 */
+	DRM_SALVO_REASON_REUSE = 34,
+	/**
+	 * @DRM_SALVO_REASON_NO_RELOC: The task uses an address, ``value``, that has no relocation.
+	 */
+	DRM_SALVO_REASON_NO_RELOC = 35,
+	/**
+	 * @DRM_SALVO_REASON_SPLIT_OPERAND: The two addresses of a fused operand must lie in one
+	 * slot, and the first lies in slot ``limit``.
+	 */
+	DRM_SALVO_REASON_SPLIT_OPERAND = 36,
+	/**
+	 * @DRM_SALVO_REASON_ACCESS: The task accesses ``size`` bytes at offset ``value`` of a slot
+	 * that allows only the DRM_SALVO_ACCESS_* bits in ``limit``.
+	 */
+	DRM_SALVO_REASON_ACCESS = 37,
+	/**
+	 * @DRM_SALVO_REASON_EXTENT: The task accesses ``size`` bytes at offset ``value`` of a slot
+	 * of ``limit`` bytes.
+	 */
+	DRM_SALVO_REASON_EXTENT = 38,
 };
 
 /* In a field that holds an index or a register: none applies. */
@@ -288,7 +460,7 @@ struct drm_salvo_refusal {
 	__u32 access;
 	/** @value: What was found: a value, a count, or the offset of an access. */
 	__u64 value;
-	/** @size: Bytes of the access concerned, or zero. */
+	/** @size: Bytes of the access concerned, the mask of the field concerned, or zero. */
 	__u64 size;
 	/** @limit: What was required or allowed. */
 	__u64 limit;

@@ -16,6 +16,10 @@ typedef int16_t s16;
 typedef int32_t s32;
 typedef int64_t s64;
 
+#define U32_MAX			UINT32_MAX
+#define U64_MAX			UINT64_MAX
+
+#define __ffs(word)		__builtin_ctzl(word)
 #define BIT(n)			(1U << (n))
 #define BIT_ULL(n)		(1ULL << (n))
 #define GENMASK(high, low)	((2U << (high)) - (1U << (low)))

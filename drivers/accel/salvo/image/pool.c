@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The PPU and its reader. Only pooling from one dense fp16 cube into another is known to work. */
+#include "rules.h"
+
+#define POOL_AVERAGE	0
+#define POOL_MAX	1
+#define POOL_MIN	2
+#define POOL_BURST	3
+
+static const struct salvo_rule rules[] = {
+	/* Modes */
+	{ ALWAYS, FIELD(PPU_DATA_FORMAT, PROC_PRECISION), ONE_OF(PRECISION(FP16)) },
+	{ ALWAYS, FIELD(PPU_RDMA_DATA_FORMAT, IN_PRECISION), ONE_OF(PRECISION(FP16)) },
+	{ ALWAYS, FIELD(PPU_OPERATION_MODE_CFG, POOLING_METHOD),
+	  ONE_OF(BIT(POOL_AVERAGE) | BIT(POOL_MAX) | BIT(POOL_MIN)) },
+	{ ALWAYS, FIELD(PPU_OPERATION_MODE_CFG, FLYING_MODE), READER_NEEDS(1) },
+	{ ALWAYS, FIELD(PPU_DATA_FORMAT, DPU_FLYIN), READER_NEEDS(0) },
+	{ ALWAYS, FIELD(PPU_OPERATION_MODE_CFG, INDEX_EN), NO_KNOWN_BOUND },
+	{ ALWAYS, FIELD(PPU_OPERATION_MODE_CFG, NOTCH_ADDR), NO_KNOWN_BOUND },
+	{ ALWAYS, FIELD(PPU_OPERATION_MODE_CFG, USE_CNT), NO_KNOWN_BOUND },
+	{ ALWAYS, FIELD(PPU_MISC_CTRL, SURF_LEN), NO_KNOWN_BOUND },
+	{ ALWAYS, FIELD(PPU_MISC_CTRL, MC_SURF_OUT), NO_KNOWN_BOUND },
+	{ ALWAYS, FIELD(PPU_MISC_CTRL, NONALIGN), NO_KNOWN_BOUND },
+	{ ALWAYS, FIELD(PPU_MISC_CTRL, BURST_LEN), BOUNDED_ONLY_AT(POOL_BURST) },
+
+	/* The input */
+	{ ALWAYS, WHOLE(PPU_RDMA_CUBE_IN_WIDTH), EQUALS(WHOLE(PPU_DATA_CUBE_IN_WIDTH)) },
+	{ ALWAYS, WHOLE(PPU_RDMA_CUBE_IN_HEIGHT), EQUALS(WHOLE(PPU_DATA_CUBE_IN_HEIGHT)) },
+	{ ALWAYS, WHOLE(PPU_RDMA_CUBE_IN_CHANNEL), EQUALS(WHOLE(PPU_DATA_CUBE_IN_CHANNEL)) },
+	{ ALWAYS, WHOLE(PPU_RDMA_SRC_LINE_STRIDE), EQUALS(FACT(LINE_BYTES)) },
+	{ ALWAYS, WHOLE(PPU_RDMA_SRC_SURF_STRIDE), EQUALS(FACT(IN_PLANE_BYTES)) },
+
+	/* The window and the output */
+	{ ALWAYS, FIELD(PPU_POOLING_KERNEL_CFG, KERNEL_WIDTH), AT_MOST(FACT(SPAN_X)) },
+	{ ALWAYS, FIELD(PPU_POOLING_KERNEL_CFG, KERNEL_HEIGHT), AT_MOST(FACT(SPAN_Y)) },
+	{ ALWAYS, WHOLE(PPU_DATA_CUBE_OUT_WIDTH), EQUALS(FACT(MAX_LAST_X)) },
+	{ ALWAYS, WHOLE(PPU_DATA_CUBE_OUT_HEIGHT), EQUALS(FACT(MAX_LAST_Y)) },
+	{ ALWAYS, WHOLE(PPU_DATA_CUBE_OUT_CHANNEL), EQUALS(WHOLE(PPU_DATA_CUBE_IN_CHANNEL)) },
+	{ ALWAYS, WHOLE(PPU_DST_SURF_STRIDE), EQUALS(FACT(PLANE_BYTES)) },
+	{ ALWAYS, FIELD(PPU_DATA_FORMAT, INDEX_ADD), EQUALS(FACT(OUT_PIXELS)) },
+};
+
+static void describe_windows(const struct salvo_task *task, struct salvo_shape *shape)
+{
+	u32 last_x = GET(task, PPU_DATA_CUBE_IN_WIDTH, CUBE_IN_WIDTH) +
+		     GET(task, PPU_POOLING_PADDING_CFG, PAD_LEFT) +
+		     GET(task, PPU_POOLING_PADDING_CFG, PAD_RIGHT);
+	u32 last_y = GET(task, PPU_DATA_CUBE_IN_HEIGHT, CUBE_IN_HEIGHT) +
+		     GET(task, PPU_POOLING_PADDING_CFG, PAD_TOP) +
+		     GET(task, PPU_POOLING_PADDING_CFG, PAD_BOTTOM);
+
+	shape->facts[SALVO_FACT_SPAN_X] = last_x;
+	shape->facts[SALVO_FACT_SPAN_Y] = last_y;
+	shape->facts[SALVO_FACT_MAX_LAST_X] =
+		(last_x - GET(task, PPU_POOLING_KERNEL_CFG, KERNEL_WIDTH)) /
+		(GET(task, PPU_POOLING_KERNEL_CFG, KERNEL_STRIDE_WIDTH) + 1);
+	shape->facts[SALVO_FACT_MAX_LAST_Y] =
+		(last_y - GET(task, PPU_POOLING_KERNEL_CFG, KERNEL_HEIGHT)) /
+		(GET(task, PPU_POOLING_KERNEL_CFG, KERNEL_STRIDE_HEIGHT) + 1);
+}
+
+static void describe(const struct salvo_task *task, struct salvo_shape *shape)
+{
+	u32 planes = salvo_planes(GET(task, PPU_DATA_CUBE_IN_CHANNEL, CUBE_IN_CHANNEL) + 1,
+				  NPU_PRECISION_FP16);
+	u64 line = ATOM_BYTES * (GET(task, PPU_DATA_CUBE_IN_WIDTH, CUBE_IN_WIDTH) + 1);
+	u64 in_plane = line * (GET(task, PPU_DATA_CUBE_IN_HEIGHT, CUBE_IN_HEIGHT) + 1);
+	u64 pixels = (GET(task, PPU_DATA_CUBE_OUT_WIDTH, CUBE_OUT_WIDTH) + 1) *
+		     (GET(task, PPU_DATA_CUBE_OUT_HEIGHT, CUBE_OUT_HEIGHT) + 1);
+	u32 taps = (GET(task, PPU_POOLING_KERNEL_CFG, KERNEL_WIDTH) + 1) *
+		   (GET(task, PPU_POOLING_KERNEL_CFG, KERNEL_HEIGHT) + 1);
+
+	describe_windows(task, shape);
+	shape->facts[SALVO_FACT_LINE_BYTES] = line;
+	shape->facts[SALVO_FACT_IN_PLANE_BYTES] = in_plane;
+	shape->facts[SALVO_FACT_OUT_PIXELS] = pixels;
+	shape->facts[SALVO_FACT_PLANE_BYTES] = ATOM_BYTES * pixels;
+
+	shape->reach[SALVO_DMA_POOL_INPUT] = planes * in_plane;
+	shape->reach[SALVO_DMA_POOL_OUTPUT] = planes * ATOM_BYTES * pixels;
+	/* Count each window as if it were fetched anew. */
+	shape->bytes = shape->reach[SALVO_DMA_POOL_INPUT] +
+		       shape->reach[SALVO_DMA_POOL_OUTPUT] * (taps + 1);
+}
+
+const struct salvo_engine salvo_pool_engine = {
+	NPU_ENABLE_PPU, describe, rules, ARRAY_SIZE(rules)
+};

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* The validator's refusals, in words. Internal to libsalvo and the tools. */
+#ifndef SALVO_REFUSAL_H
+#define SALVO_REFUSAL_H
+
+#include <stddef.h>
+
+#include <drm/salvo_accel.h>
+
+/* Enough for every sentence. */
+#define SALVO_REFUSAL_TEXT_SIZE	256
+
+/* Write "word N (task T, UNIT REGISTER): what is wrong" into @text, cut to @size as by snprintf. */
+void salvo_refusal_format(const struct drm_salvo_refusal *refusal, char *text, size_t size);
+
+#endif
