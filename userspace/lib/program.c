@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "device.h"
+#include "refusal.h"
 #include "salvo_regs.h"
 
 _Static_assert(SALVO_READ == DRM_SALVO_ACCESS_READ && SALVO_WRITE == DRM_SALVO_ACCESS_WRITE,
@@ -79,7 +80,7 @@ static void explain_failure(const struct drm_salvo_program_create *args)
 	int code = errno;
 
 	if (args->refusal.reason) {
-		snprintf(text, sizeof(text), "word %u: reason %u", args->refusal.word, args->refusal.reason);
+		salvo_refusal_format(&args->refusal, text, sizeof(text));
 		error_set(code, "%s", text);
 	} else if (is_inline && code == EOPNOTSUPP) {
 		error_set(code, "inline dispatch needs the module parameter unsafe_inline");
