@@ -40,7 +40,7 @@ static int read_stream(FILE *file, size_t limit, char **data, size_t *size)
 
 	if (!fstat(fileno(file), &info) && S_ISREG(info.st_mode)) {
 		if ((u64)info.st_size > limit)
-			return EFBIG;
+			return -EFBIG;
 		capacity += info.st_size;
 	}
 	for (;; capacity *= 2) {
@@ -48,9 +48,9 @@ static int read_stream(FILE *file, size_t limit, char **data, size_t *size)
 		*size += fread(*data + *size, 1, capacity - *size, file);
 		(*data)[*size] = '\0';
 		if (ferror(file))
-			return errno;
+			return -errno;
 		if (*size > limit)
-			return EFBIG;
+			return -EFBIG;
 		if (feof(file))
 			return 0;
 	}
@@ -72,9 +72,9 @@ int read_file(const char *path, size_t limit, char **data, size_t *size)
 
 	free(*data);
 	*data = NULL;
-	if (error == EFBIG)
+	if (error == -EFBIG)
 		return fail("%s: larger than the limit of %zu bytes", path, limit);
-	return fail("%s: %s", path, strerror(error));
+	return fail("%s: %s", path, strerror(-error));
 }
 
 int write_file(const char *path, const void *head, size_t head_size, const void *body,

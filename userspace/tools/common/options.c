@@ -23,7 +23,8 @@ int parse_options(const struct option_parser *parser, void *context, int argc, c
 		if (found == ':')
 			return usage_error(parser->usage, "%s needs a value", word);
 		/* An abbreviation that works today could turn ambiguous in a later release. */
-		if (found == '?' || strcspn(word + 2, "=") != strlen(parser->options[index].name))
+		if (found == '?' || !parser->take ||
+		    strcspn(word + 2, "=") != strlen(parser->options[index].name))
 			return usage_error(parser->usage, "unknown option '%s'", word);
 
 		status = parser->take(context, &parser->options[index], optarg);
@@ -31,6 +32,14 @@ int parse_options(const struct option_parser *parser, void *context, int argc, c
 			return status;
 	}
 	return OPTIONS_PARSED;
+}
+
+int parse_no_options(const char *usage, int argc, char **argv)
+{
+	static const struct option none[] = { { 0 } };
+	const struct option_parser parser = { .usage = usage, .options = none };
+
+	return parse_options(&parser, NULL, argc, argv);
 }
 
 int option_number(const struct option *option, const char *value, u32 least, u32 most, u32 *number)

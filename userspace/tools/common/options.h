@@ -21,6 +21,9 @@ struct option_parser {
 /* Parse a command that takes only options. Returns OPTIONS_PARSED or the status to exit with. */
 int parse_options(const struct option_parser *parser, void *context, int argc, char **argv);
 
+/* The same for a command that has only --help. */
+int parse_no_options(const char *usage, int argc, char **argv);
+
 /* Read the decimal @value of an option. Returns STATUS_OK, or STATUS_USAGE with a message. */
 int option_number(const struct option *option, const char *value, u32 least, u32 most, u32 *number);
 
