@@ -10,6 +10,8 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "info", info_command, "Describe the NPU" },
+	{ "doctor", doctor_command, "Say why the NPU is missing or slow, and how to mend that" },
 	{ 0 }
 };
 

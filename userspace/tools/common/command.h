@@ -18,5 +18,10 @@ __printf(1, 2) int fail(const char *format, ...);
 __printf(2, 3) int usage_error(const char *usage, const char *format, ...);
 
 /* Each gets its own name as argv[0], and returns an enum exit_status. */
+int bench_command(int argc, char **argv);
+int doctor_command(int argc, char **argv);
+int info_command(int argc, char **argv);
+int run_command(int argc, char **argv);
+int selftest_command(int argc, char **argv);
 
 #endif

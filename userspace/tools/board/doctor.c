@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "survey.h"
+#include "tools/common/device.h"
+#include "tools/common/options.h"
+
+#define OVERLAYS	"/usr/share/salvo/overlays"
+#define BOOT_CLOCK_MHZ	200
+
+#define problem(...)	print_field("problem", __VA_ARGS__)
+#define mend(...)	print_field("mend", __VA_ARGS__)
+#define more(...)	print_field("", __VA_ARGS__)
+
+static const char usage[] =
+	"usage: salvo doctor\n"
+	"Say why the NPU is missing or slow, and how to mend that. It changes nothing.\n";
+
+static void mend_with_overlay(const char *kind)
+{
+	if (!access("/boot/armbianEnv.txt", F_OK)) {
+		mend("sudo install -Dt /boot/overlay-user " OVERLAYS "/rk3588-npu-%s.dtbo", kind);
+		more("Add rk3588-npu-%s to user_overlays= in /boot/armbianEnv.txt, and reboot.",
+		     kind);
+		return;
+	}
+	mend("sudo cp " OVERLAYS "/rk3588-npu-%s.dtbo /boot/", kind);
+	more("Name it in the boot entry (fdtoverlays in /boot/extlinux/extlinux.conf), and reboot.");
+}
+
+static void judge_clock(struct salvo_device *device, const struct survey *survey)
+{
+	const u32 mhz = clock_mhz(device);
+
+	print_field("clock", "%u MHz", mhz);
+	if (mhz > BOOT_CLOCK_MHZ) {
+		print_field("result", "the NPU is ready");
+		return;
+	}
+	print_field("result", "the NPU is ready, but its clock is left at %u MHz", BOOT_CLOCK_MHZ);
+	if (!survey->enabled_cores) {
+		mend("Run 'salvo doctor' where /sys shows the device tree, to learn why.");
+	} else if (!survey->opp_table) {
+		problem("The device tree has no table of operating points for the NPU.");
+		mend_with_overlay("opp");
+	} else {
+		problem("The device tree has operating points, and the driver uses the lowest.");
+		mend("grep . /sys/class/devfreq/*npu*/{governor,max_freq}; sudo dmesg | grep salvo");
+	}
+}
+
+static void explain_permission(const char *node)
+{
+	const struct group *group;
+	struct stat info;
+
+	problem("This user has no permission to open %s.", node);
+	group = !stat(node, &info) && info.st_gid ? getgrgid(info.st_gid) : NULL;
+	if (group && (info.st_mode & 0060) == 0060) {
+		mend("sudo usermod -aG %s \"$USER\"", group->gr_name);
+	} else {
+		mend("sudo chgrp render %s && sudo chmod g+rw %s", node, node);
+		more("sudo usermod -aG render \"$USER\"");
+		more("salvo's udev rule does the first at every boot, once it is installed.");
+	}
+	more("Then log in again. A container needs --group-add with the node's group.");
+}
+
+/* The driver has registered its device. */
+static void explain_node(const struct survey *survey, const char *failure)
+{
+	const char *chosen = getenv("SALVO_DEVICE");
+	int file = open(survey->node, O_RDWR | O_CLOEXEC), error = file < 0 ? errno : 0;
+
+	if (file >= 0)
+		close(file);
+	if (error == EACCES) {
+		explain_permission(survey->node);
+	} else if (error == ENOENT || error == EPERM) {
+		problem("The driver is running, but its node %s (%s) is not available here.",
+			survey->node, survey->node_number);
+		mend("Start the container with --device %s", survey->node);
+		more("Outside a container: sudo udevadm trigger --action=add");
+	} else if (chosen && *chosen) {
+		problem("SALVO_DEVICE is wrong: %s", failure);
+		mend("unset SALVO_DEVICE");
+	} else {
+		problem("The driver is running, but %s", failure);
+		mend("sudo modprobe -r salvo && sudo modprobe salvo");
+	}
+}
+
+static void explain_device_tree(const struct survey *survey)
+{
+	if (survey->vendor_node) {
+		problem("The device tree describes the NPU in the vendor's style, for rknpu.");
+		mend_with_overlay("vendor");
+		more("Programs written for rknpu stop working while the overlay is in use.");
+	} else if (survey->core_nodes) {
+		problem("The NPU's nodes, or their IOMMUs', are disabled in the device tree.");
+		mend_with_overlay("enable");
+	} else {
+		problem("The NPU's nodes are absent from the device tree.");
+		mend_with_overlay("add");
+	}
+}
+
+static void explain_binding(const struct survey *survey)
+{
+	if (*survey->other_driver) {
+		problem("The NPU is bound to another driver, %s.", survey->other_driver);
+		mend("sudo salvo-takeover on");
+		more("Programs written for %s stop working until 'sudo salvo-takeover off'.",
+		     survey->other_driver);
+	} else if (!survey->module_loaded) {
+		problem("The module salvo is not loaded.");
+		mend("sudo modprobe salvo");
+		if (!survey->module_installed)
+			more("It is not installed for this kernel: install salvo-dkms and the kernel's headers first.");
+	} else if (*survey->unbound_iommu) {
+		problem("The IOMMU %s has no driver.", survey->unbound_iommu);
+		mend("Boot a kernel that has CONFIG_ROCKCHIP_IOMMU=y.");
+	} else if (*survey->unbound_core) {
+		problem("salvo is loaded, but waits for the core %s.", survey->unbound_core);
+		mend("echo %s | sudo tee /sys/bus/platform/drivers/salvo/bind",
+		     survey->unbound_core);
+		more("If that fails, 'sudo dmesg' names the clock, supply or domain that it lacks.");
+	} else {
+		problem("salvo holds every core, but could not register the device.");
+		mend("sudo dmesg | grep salvo");
+	}
+}
+
+static void explain(const struct survey *survey, const char *failure, int error)
+{
+	if (*survey->node) {
+		explain_node(survey, failure);
+	} else if (!survey->has_sysfs && error == EACCES) {
+		problem("This user has no permission: %s", failure);
+		mend("Start the container with --group-add and the node's group.");
+	} else if (!survey->has_sysfs) {
+		problem("There is no node, and no /sys to show why: %s", failure);
+		mend("Run 'salvo doctor' on the host, and give the container its node with --device.");
+	} else if (!survey->rk3588) {
+		problem("This machine is not an RK3588.");
+		mend("salvo-sim salvo run");
+		more("That runs on a model of the NPU, and needs no board.");
+	} else if (!survey->enabled_cores) {
+		explain_device_tree(survey);
+	} else {
+		explain_binding(survey);
+	}
+}
+
+int doctor_command(int argc, char **argv)
+{
+	int status = parse_no_options(usage, argc, argv), error;
+	struct salvo_device *device;
+	struct survey survey;
+
+	if (status != OPTIONS_PARSED)
+		return status;
+	device = salvo_device_open(NULL);
+	error = errno;
+	survey_board(&survey);
+	if (!device) {
+		explain(&survey, salvo_last_error(), error);
+		return STATUS_FAILED;
+	}
+	print_device(device);
+	judge_clock(device, &survey);
+	salvo_device_close(device);
+	return STATUS_OK;
+}
