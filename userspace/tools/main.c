@@ -12,6 +12,8 @@ static const struct command {
 } commands[] = {
 	{ "info", info_command, "Describe the NPU" },
 	{ "doctor", doctor_command, "Say why the NPU is missing or slow, and how to mend that" },
+	{ "check", check_command, "Validate recorded programs, with no device" },
+	{ "replay", replay_command, "Run recorded programs on the NPU and compare their output" },
 	{ 0 }
 };
 

@@ -23,5 +23,7 @@ int doctor_command(int argc, char **argv);
 int info_command(int argc, char **argv);
 int run_command(int argc, char **argv);
 int selftest_command(int argc, char **argv);
+int check_command(int argc, char **argv);
+int replay_command(int argc, char **argv);
 
 #endif

@@ -6,13 +6,28 @@
 
 #include "options.h"
 
-int parse_options(const struct option_parser *parser, void *context, int argc, char **argv)
+/* With a NULL @count, operands are an error. */
+int parse_arguments(const struct option_parser *parser, void *context, int argc, char **argv,
+		    int *count)
 {
+	bool only_operands = false;
+
+	if (count)
+		*count = 0;
 	opterr = 0;
 	while (optind < argc) {
 		const char *word = argv[optind];
 		int index = -1, found, status;
 
+		if (count && (only_operands || word[0] != '-' || !word[1])) {
+			argv[++*count] = argv[optind++];
+			continue;
+		}
+		if (count && !strcmp(word, "--")) {
+			only_operands = true;
+			optind++;
+			continue;
+		}
 		if (!strcmp(word, "--help") || !strcmp(word, "-h")) {
 			fputs(parser->usage, stdout);
 			return STATUS_OK;
@@ -32,6 +47,11 @@ int parse_options(const struct option_parser *parser, void *context, int argc, c
 			return status;
 	}
 	return OPTIONS_PARSED;
+}
+
+int parse_options(const struct option_parser *parser, void *context, int argc, char **argv)
+{
+	return parse_arguments(parser, context, argc, argv, NULL);
 }
 
 int parse_no_options(const char *usage, int argc, char **argv)

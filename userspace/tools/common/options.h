@@ -21,6 +21,10 @@ struct option_parser {
 /* Parse a command that takes only options. Returns OPTIONS_PARSED or the status to exit with. */
 int parse_options(const struct option_parser *parser, void *context, int argc, char **argv);
 
+/* The same with operands, anywhere among the options. They move to argv[1] to argv[*@count]. */
+int parse_arguments(const struct option_parser *parser, void *context, int argc, char **argv,
+		    int *count);
+
 /* The same for a command that has only --help. */
 int parse_no_options(const char *usage, int argc, char **argv);
 
