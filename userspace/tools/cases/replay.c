@@ -169,9 +169,10 @@ static int replay_cases(struct salvo_device *device, char *const *paths, int cou
 	return failed ? STATUS_FAILED : STATUS_OK;
 }
 
-static int take_option(void *dispatch, const struct option *option, const char *value)
+static int take_option(void *dispatch, const struct option *option __maybe_unused,
+		       const char *value)
 {
-	return option_dispatch(option, value, dispatch);
+	return option_dispatch(value, dispatch);
 }
 
 int replay_command(int argc, char **argv)

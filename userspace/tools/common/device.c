@@ -99,3 +99,11 @@ bool dispatch_allowed(struct salvo_device *device, enum salvo_dispatch dispatch)
 	return !salvo_device_query(device, SALVO_PARAM_DISPATCH_MODES, &modes) &&
 	       modes & BIT(dispatch);
 }
+
+int option_dispatch(const char *value, enum salvo_dispatch *dispatch)
+{
+	for (*dispatch = SALVO_DISPATCH_AUTO; *dispatch <= SALVO_DISPATCH_INLINE; ++*dispatch)
+		if (!strcmp(value, salvo_dispatch_name(*dispatch)))
+			return STATUS_OK;
+	return usage_error("", "--dispatch takes auto, linked, stepped or inline, not '%s'", value);
+}

@@ -30,4 +30,7 @@ u32 clock_mhz(struct salvo_device *device);
 
 bool dispatch_allowed(struct salvo_device *device, enum salvo_dispatch dispatch);
 
+/* Read the @value of --dispatch. Returns STATUS_OK, or STATUS_USAGE with a message. */
+int option_dispatch(const char *value, enum salvo_dispatch *dispatch);
+
 #endif
