@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "case_program.h"
 
-#include "common/command.h"
+#include "tools/common/command.h"
 #include "image/task.h"
 
 /* The widest gap between two tasks that is kept as padding. */

@@ -6,7 +6,7 @@
 #include "array.h"
 #include "case.h"
 #include "salvo_image.h"
-#include "trace/hexdump.h"
+#include "tools/trace/hexdump.h"
 
 /*
  * Tasks that lie in order in one buffer keep their places, so that a refusal's word index is also

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "case_program.h"
-#include "common/options.h"
+#include "tools/common/options.h"
 #include "lib/refusal.h"
 
 static const char usage[] =

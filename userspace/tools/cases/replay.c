@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "case_program.h"
-#include "common/device.h"
-#include "common/files.h"
-#include "common/options.h"
+#include "tools/common/device.h"
+#include "tools/common/files.h"
+#include "tools/common/options.h"
 #include "salvo_regs.h"
 
 static const char usage[] =
