@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: MIT
+
+MODEL_SOURCES := $(wildcard userspace/model/*.c)
+MODEL_OBJECTS := $(call objects,$(MODEL_SOURCES))
+
+# Neither flag changes a result. They let the inner loops vectorise.
+$(MODEL_OBJECTS): OBJECT_CFLAGS := -O3 -fno-trapping-math
+
+# The lab's QEMU loads this.
+$(BUILD)/model/libnpu-model.so: $(MODEL_OBJECTS)
+	$(LINK) -shared -Wl,--no-undefined -lm
+
+$(BUILD)/tests/run-cases: $(call objects,userspace/tests/model/run_cases.c) $(MODEL_OBJECTS) \
+		$(BUILD)/libsalvo-tools.a
+	$(LINK) -lm
+
+TEST_PROGRAMS += $(BUILD)/model/libnpu-model.so $(BUILD)/tests/run-cases

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: MIT
+/* The text commands of npu_control(). */
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model.h"
+
+#define MAX_TASK_NS 3600000000000ULL
+
+static const struct {
+	const char *key;
+	size_t offset;
+} flags[] = {
+	{ "wait-chain=", offsetof(struct switches, wait_chain) },
+	{ "stale-chain=", offsetof(struct switches, stale_chain) },
+	{ "fault-replay=", offsetof(struct switches, fault_replay) },
+	{ "fault-irq=", offsetof(struct switches, fault_irq) },
+	{ "int8-hang=", offsetof(struct switches, int8_hang) },
+};
+
+bool parse_number(const char *text, const char *end, u64 limit, u64 *number)
+{
+	char *stop;
+
+	errno = 0;
+	*number = strtoull(text, &stop, strncasecmp(text, "0x", 2) ? 10 : 16);
+	return isdigit((unsigned char)*text) && stop == end && !errno && *number <= limit;
+}
+
+int npu_format_counters(const struct npu_counters *counters, char *text, size_t size)
+{
+	return snprintf(text, size,
+			"kicks=%" PRIu64 " irqs=%" PRIu64 " mmio=%" PRIu64 " mmu=%" PRIu64
+			" dram_read=%" PRIu64 " dram_write=%" PRIu64,
+			counters->kicks, counters->irqs, counters->mmio, counters->mmu,
+			counters->dram_read, counters->dram_write);
+}
+
+int npu_format_stats(const struct npu_counters *counters, char *text, size_t size)
+{
+	return snprintf(text, size,
+			"tasks=%" PRIu64 " resets=%" PRIu64 " max_busy=%" PRIu64 " faults=%" PRIu64
+			" weight_read=%" PRIu64 " command_read=%" PRIu64 " core0_bytes=%" PRIu64
+			" core1_bytes=%" PRIu64 " core2_bytes=%" PRIu64 " high_bytes=%" PRIu64
+			" low_bytes=%" PRIu64,
+			counters->tasks, counters->resets, counters->max_busy, counters->faults,
+			counters->weight_read, counters->command_read, counters->core_bytes[0],
+			counters->core_bytes[1], counters->core_bytes[2], counters->high_bytes,
+			counters->low_bytes);
+}
+
+static void tell_stats(const struct npu *npu, char *reply, size_t size)
+{
+	size_t length = npu_format_stats(&npu->counters, reply, size);
+
+	if (length < size)
+		snprintf(reply + length, size - length, " busy=%u powered=%u rate=%u microvolts=%u",
+			 busy_cores(npu), npu->board.powered, npu->board.rate_hz,
+			 npu->board.microvolts);
+}
+
+static void tell_hangs(const struct npu *npu, char *reply, size_t size)
+{
+	size_t length = 0;
+
+	for (unsigned int core = 0; core < NPU_CORES && length < size; core++)
+		if (npu_hang_reason(npu, core))
+			length += snprintf(reply + length, size - length, "%score %u: %s",
+					   length ? "; " : "", core, npu_hang_reason(npu, core));
+}
+
+static bool set_flag(bool *flag, const char *value, char *reply, size_t size)
+{
+	if (strcmp(value, "on") != 0 && strcmp(value, "off") != 0) {
+		snprintf(reply, size, "\"%s\" is neither on nor off", value);
+		return false;
+	}
+	*flag = !strcmp(value, "on");
+	return true;
+}
+
+static bool set_task_ns(struct npu *npu, const char *value, char *reply, size_t size)
+{
+	u64 ns = NPU_NEVER;
+
+	if (strcmp(value, "auto") != 0 &&
+	    !parse_number(value, value + strlen(value), MAX_TASK_NS, &ns)) {
+		snprintf(reply, size, "\"%s\" is neither auto nor nanoseconds up to an hour", value);
+		return false;
+	}
+	npu->switches.task_ns = ns;
+	return true;
+}
+
+static bool set_log(struct npu *npu, const char *path, char *reply, size_t size)
+{
+	FILE *log = NULL;
+
+	if (strcmp(path, "off") != 0) {
+		log = fopen(path, "ae");
+		if (!log) {
+			snprintf(reply, size, "cannot open %s: %s", path, strerror(errno));
+			return false;
+		}
+		setlinebuf(log);
+	}
+	if (npu->log)
+		fclose(npu->log);
+	npu->log = log;
+	return true;
+}
+
+static const struct {
+	const char *key;
+	bool (*set)(struct npu *npu, const char *value, char *reply, size_t size);
+} settings[] = {
+	{ "task-ns=", set_task_ns },
+	{ "log=", set_log },
+	{ "inject=", inject_arm },
+};
+
+static const char *value_of(const char *command, const char *key)
+{
+	return strncmp(command, key, strlen(key)) ? NULL : command + strlen(key);
+}
+
+static bool set(struct npu *npu, const char *command, char *reply, size_t size)
+{
+	const char *value;
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		value = value_of(command, flags[i].key);
+		if (value)
+			return set_flag((bool *)&npu->switches + flags[i].offset, value, reply, size);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		value = value_of(command, settings[i].key);
+		if (value)
+			return settings[i].set(npu, value, reply, size);
+	}
+	snprintf(reply, size,
+		 "unknown command \"%s\"; there are counters, stats, hangs, clear, task-ns=, log=, inject=, wait-chain=, stale-chain=, fault-replay=, fault-irq= and int8-hang=",
+		 command);
+	return false;
+}
+
+NPU_EXPORT bool npu_control(struct npu *npu, const char *command, char *reply, size_t size)
+{
+	if (size)
+		*reply = '\0';
+	if (!strcmp(command, "counters"))
+		npu_format_counters(&npu->counters, reply, size);
+	else if (!strcmp(command, "stats"))
+		tell_stats(npu, reply, size);
+	else if (!strcmp(command, "hangs"))
+		tell_hangs(npu, reply, size);
+	else if (!strcmp(command, "clear"))
+		npu->counters = (struct npu_counters){
+			.max_busy = __builtin_popcount(busy_cores(npu))
+		};
+	else
+		return set(npu, command, reply, size);
+	return true;
+}

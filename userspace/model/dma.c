@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: MIT
+/* A core's accesses to memory, a page at a time. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model.h"
+
+enum access { FETCH, READ, WRITE };
+
+static const char *const access_names[] = { "fetch", "dma-read", "dma-write" };
+
+struct held_write {
+	u64 address;
+	size_t size;
+};
+
+static bool bus_error(struct core *core, bool write, u64 address)
+{
+	core->pc.irq_raw |= write ? NPU_IRQ_DMA_WRITE_ERROR : NPU_IRQ_DMA_READ_ERROR;
+	return hang(core, "bus error at physical address %#" PRIx64, address);
+}
+
+static bool load(struct core *core, u64 address, void *data, size_t size)
+{
+	const struct npu_host *host = &core->npu->host;
+
+	return host->read(host->opaque, address, data, size) || bus_error(core, false, address);
+}
+
+static bool store(struct core *core, u64 address, const void *data, size_t size)
+{
+	const struct npu_host *host = &core->npu->host;
+
+	if (core->pc.fault == FAULT_DMA || !host->write(host->opaque, address, data, size))
+		return bus_error(core, true, address);
+	return true;
+}
+
+static bool hold(struct core *core, u64 address, const void *data, size_t size)
+{
+	struct held_write header = { address, size };
+	struct write_queue *queue = &core->held;
+	size_t end = queue->size + sizeof(header) + size;
+
+	if (end > queue->capacity) {
+		u8 *bytes = realloc(queue->bytes, 2 * end);
+
+		if (!bytes)
+			return undefined(core, "the model is out of memory");
+		queue->bytes = bytes;
+		queue->capacity = 2 * end;
+	}
+	memcpy(queue->bytes + queue->size, &header, sizeof(header));
+	memcpy(queue->bytes + end - size, data, size);
+	queue->size = end;
+	return true;
+}
+
+bool dma_release(struct core *core, size_t size)
+{
+	struct write_queue *queue = &core->held;
+	struct held_write header;
+
+	if (!size)
+		return true;
+	for (size_t at = 0; at < size; at += sizeof(header) + header.size) {
+		memcpy(&header, queue->bytes + at, sizeof(header));
+		if (!store(core, header.address, queue->bytes + at + sizeof(header), header.size))
+			return false;
+	}
+	queue->size -= size;
+	memmove(queue->bytes, queue->bytes + size, queue->size);
+	return true;
+}
+
+static void count(struct core *core, enum access access, u64 address, size_t size)
+{
+	struct npu_counters *counters = &core->npu->counters;
+
+	if (access == FETCH) {
+		counters->command_read += size;
+		return;
+	}
+	*(access == WRITE ? &counters->dram_write : &counters->dram_read) += size;
+	*(address >> 32 ? &counters->high_bytes : &counters->low_bytes) += size;
+	counters->core_bytes[core->index] += size;
+}
+
+static bool move(struct core *core, enum access access, u64 address, void *data, size_t size)
+{
+	if (access != WRITE)
+		return load(core, address, data, size);
+	if (core->npu->switches.stale_chain)
+		return hold(core, address, data, size);
+	return store(core, address, data, size);
+}
+
+static bool transfer(struct core *core, enum access access, u64 iova, u8 *data, size_t size)
+{
+	struct npu *npu = core->npu;
+
+	if (iova + size > BIT_ULL(32))
+		return undefined(core, "DMA at %#" PRIx64 " passes 4 GiB", iova);
+	if (!IS_ALIGNED(iova, ATOM))
+		return undefined(core, "DMA at %#" PRIx64 ", which is not a multiple of 16", iova);
+	if (npu->log)
+		log_event(npu, "%s %u %#" PRIx64 " %zu", access_names[access], core->index, iova,
+			  size);
+	if (npu->observer && access != FETCH)
+		npu->observer(npu->observer_opaque, iova, size, access == WRITE);
+	while (size) {
+		size_t part = min_t(size_t, size, MMU_PAGE_SIZE - iova % MMU_PAGE_SIZE);
+		u64 address;
+
+		if (!mmu_translate(core, iova, access == WRITE, &address) ||
+		    !move(core, access, address, data, part))
+			return false;
+		count(core, access, address, part);
+		iova += part;
+		data += part;
+		size -= part;
+	}
+	return true;
+}
+
+bool dma_fetch(struct core *core, u32 iova, void *data, size_t size)
+{
+	return transfer(core, FETCH, iova, data, size);
+}
+
+bool dma_read(struct core *core, u64 iova, void *data, size_t size)
+{
+	return transfer(core, READ, iova + core->pc.dma_base, data, size);
+}
+
+bool dma_write(struct core *core, u64 iova, const void *data, size_t size)
+{
+	return transfer(core, WRITE, iova + core->pc.dma_base, (void *)data, size);
+}

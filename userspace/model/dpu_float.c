@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: MIT
+/* The DPU's stages on fp16 data, which travels as fp32 and is rounded once, at the output. */
+#include <math.h>
+
+#include "half.h"
+#include "model.h"
+
+/* Processors differ in the NaNs that they make, so the model writes only this one. */
+#define QUIET_NAN	0x7fc00000U
+#define HALF_EXPONENT	GENMASK(14, 10)
+
+static inline float settle_nan(float value)
+{
+	return isnan(value) ? float_from_bits(QUIET_NAN) : value;
+}
+
+VECTORISED void narrow_to_fp16(u16 *out, const float *in, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		out[i] = half_from_float(settle_nan(in[i]));
+}
+
+static void add(float *values, size_t count, const struct stage *stage)
+{
+	float addend = float_from_bits(stage->addend) * (stage->subtract ? -1.0f : 1.0f);
+
+	for (size_t i = 0; stage->add && i < count; i++)
+		values[i] += addend;
+}
+
+static void multiply(float *values, size_t count, const struct stage *stage)
+{
+	float factor = half_to_float(stage->factor);
+
+	for (size_t i = 0; stage->multiply && i < count; i++)
+		values[i] *= stage->prelu && values[i] >= 0 ? 1.0f : factor;
+}
+
+static void rectify(float *values, size_t count, const struct relu *relu)
+{
+	float cap = relu->capped ? float_from_bits(relu->cap) : INFINITY;
+
+	for (size_t i = 0; relu->on && i < count; i++) {
+		values[i] = values[i] < 0 ? 0 : values[i];
+		values[i] = values[i] > cap ? cap : values[i];
+	}
+}
+
+/* The divider keeps three bits more than fp16 has and drops the rest before the result rounds. */
+static inline float divide(float x, float y)
+{
+	double quotient = (double)x / y;
+	u64 bits;
+
+	memcpy(&bits, &quotient, sizeof(bits));
+	bits &= ~GENMASK_ULL(52 - 13 - 1, 0);
+	memcpy(&quotient, &bits, sizeof(bits));
+	return (float)quotient;
+}
+
+static inline float apply(enum ew_op op, float x, float y)
+{
+	switch (op) {
+	case EW_MAX:
+		return x > y ? x : y;
+	case EW_MIN:
+		return x < y ? x : y;
+	case EW_ADD:
+		return x + y;
+	case EW_DIVIDE:
+		return divide(x, y);
+	case EW_SUBTRACT:
+		return x - y;
+	case EW_ABS:
+		return fabsf(x);
+	case EW_NEGATE:
+		return -x;
+	case EW_FLOOR:
+		return floorf(x);
+	case EW_CEIL:
+		return ceilf(x);
+	default:
+		return x * y;
+	}
+}
+
+static inline void apply_all(enum ew_op op, float *values, const u16 *operands, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		values[i] = apply(op, values[i], half_to_float(operands[i]));
+}
+
+/* A constant operation lets the compiler vectorise the loop. */
+static VECTORISED void operate(enum ew_op op, float *values, const u16 *operands, size_t count)
+{
+	if (op == EW_MULTIPLY)
+		apply_all(EW_MULTIPLY, values, operands, count);
+	else if (op == EW_ADD)
+		apply_all(EW_ADD, values, operands, count);
+	else if (op == EW_SUBTRACT)
+		apply_all(EW_SUBTRACT, values, operands, count);
+	else if (op == EW_DIVIDE)
+		apply_all(EW_DIVIDE, values, operands, count);
+	else if (op == EW_MAX)
+		apply_all(EW_MAX, values, operands, count);
+	else if (op != EW_NONE)
+		apply_all(op, values, operands, count);
+}
+
+static s32 to_index(float value)
+{
+	if (!(value < 0x1p31f))
+		return INT32_MAX;
+	return value < -0x1p31f ? INT32_MIN : (s32)lrintf(value);
+}
+
+/* MINUS_EXP comes off the exponent field with no test for zero, so a zero becomes a spike. */
+static void finish_lut(const struct converter *converter, float *values, u16 *out, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		u32 half = half_from_float(settle_nan((float)((double)values[i] + converter->offset)));
+		u32 exponent = FIELD_GET(HALF_EXPONENT, half) - converter->minus_exp;
+
+		out[i] = (half & ~HALF_EXPONENT) | FIELD_PREP(HALF_EXPONENT, exponent);
+	}
+}
+
+void dpu_float(const struct core *core, struct block *block, const union packed *operand,
+	       union packed *out)
+{
+	const struct dpu *dpu = &core->task.dpu;
+	size_t count = block->pixels * dpu->lanes;
+	float *values = block->real;
+
+	add(values, count, &dpu->bs);
+	multiply(values, count, &dpu->bs);
+	rectify(values, count, &dpu->bs.relu);
+	multiply(values, count, &dpu->bn);
+	add(values, count, &dpu->bn);
+	rectify(values, count, &dpu->bn.relu);
+	operate(dpu->ew.op, values, operand->f16, count);
+	for (size_t i = 0; dpu->ew.lut && i < count; i++)
+		values[i] = (float)lut_look_up(core, to_index(values[i]));
+	rectify(values, count, &dpu->ew.relu);
+
+	if (dpu->ew.lut) {
+		finish_lut(&dpu->converter, values, out->f16, count);
+	} else if (dpu->out_precision == NPU_PRECISION_FP16) {
+		narrow_to_fp16(out->f16, values, count);
+	} else {
+		for (size_t i = 0; i < count; i++)
+			out->bits[i] = float_to_bits(settle_nan(values[i]));
+	}
+}

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT
+/* The PPU: pooling of an fp16 cube over its width and height. */
+#include "half.h"
+#include "model.h"
+
+#define LANES (ATOM / sizeof(u16))
+
+static const struct unknown_mode unknown_modes[] = {
+	UNKNOWN_FIELD(PPU_OPERATION_MODE_CFG, INDEX_EN),
+	UNKNOWN_FIELD(PPU_OPERATION_MODE_CFG, NOTCH_ADDR),
+	UNKNOWN_FIELD(PPU_OPERATION_MODE_CFG, USE_CNT),
+	UNKNOWN_FIELD(PPU_DATA_FORMAT, DPU_FLYIN),
+	UNKNOWN_FIELD(PPU_MISC_CTRL, SURF_LEN),
+	UNKNOWN_FIELD(PPU_MISC_CTRL, MC_SURF_OUT),
+	UNKNOWN_FIELD(PPU_MISC_CTRL, NONALIGN),
+	UNKNOWN_REGISTER(PPU_PADDING_VALUE_2_CFG),
+};
+
+static bool fits(const struct axis *axis, u32 end_pad)
+{
+	u32 padded = axis->in + axis->pad + end_pad;
+
+	return padded >= axis->kernel && axis->out == (padded - axis->kernel) / axis->stride + 1;
+}
+
+static bool decode_window(struct core *core, struct pool *pool)
+{
+	u32 channels = FIELD(core, PPU_DATA_CUBE_IN_CHANNEL, CUBE_IN_CHANNEL) + 1;
+
+	pool->x = (struct axis){
+		.in = FIELD(core, PPU_DATA_CUBE_IN_WIDTH, CUBE_IN_WIDTH) + 1,
+		.out = FIELD(core, PPU_DATA_CUBE_OUT_WIDTH, CUBE_OUT_WIDTH) + 1,
+		.kernel = FIELD(core, PPU_POOLING_KERNEL_CFG, KERNEL_WIDTH) + 1,
+		.stride = FIELD(core, PPU_POOLING_KERNEL_CFG, KERNEL_STRIDE_WIDTH) + 1,
+		.pad = FIELD(core, PPU_POOLING_PADDING_CFG, PAD_LEFT),
+	};
+	pool->y = (struct axis){
+		.in = FIELD(core, PPU_DATA_CUBE_IN_HEIGHT, CUBE_IN_HEIGHT) + 1,
+		.out = FIELD(core, PPU_DATA_CUBE_OUT_HEIGHT, CUBE_OUT_HEIGHT) + 1,
+		.kernel = FIELD(core, PPU_POOLING_KERNEL_CFG, KERNEL_HEIGHT) + 1,
+		.stride = FIELD(core, PPU_POOLING_KERNEL_CFG, KERNEL_STRIDE_HEIGHT) + 1,
+		.pad = FIELD(core, PPU_POOLING_PADDING_CFG, PAD_TOP),
+	};
+	pool->planes = DIV_ROUND_UP(channels, LANES);
+	if (pool->x.in != FIELD(core, PPU_RDMA_CUBE_IN_WIDTH, CUBE_IN_WIDTH) + 1 ||
+	    pool->y.in != FIELD(core, PPU_RDMA_CUBE_IN_HEIGHT, CUBE_IN_HEIGHT) + 1 ||
+	    channels != FIELD(core, PPU_RDMA_CUBE_IN_CHANNEL, CUBE_IN_CHANNEL) + 1 ||
+	    channels != FIELD(core, PPU_DATA_CUBE_OUT_CHANNEL, CUBE_OUT_CHANNEL) + 1)
+		return undefined(core, "the sizes of the PPU and its reader disagree");
+	if (!fits(&pool->x, FIELD(core, PPU_POOLING_PADDING_CFG, PAD_RIGHT)) ||
+	    !fits(&pool->y, FIELD(core, PPU_POOLING_PADDING_CFG, PAD_BOTTOM)))
+		return undefined(core, "the PPU's output size does not follow from its input's");
+	return true;
+}
+
+bool pool_decode(struct core *core, struct task *task)
+{
+	struct pool *pool = &task->pool;
+
+	if (!check_modes(core, unknown_modes, ARRAY_SIZE(unknown_modes)) ||
+	    !decode_window(core, pool))
+		return false;
+	pool->method = FIELD(core, PPU_OPERATION_MODE_CFG, POOLING_METHOD);
+	if (pool->method > POOL_MIN || !FIELD(core, PPU_OPERATION_MODE_CFG, FLYING_MODE) ||
+	    FIELD(core, PPU_DATA_FORMAT, PROC_PRECISION) != NPU_PRECISION_FP16 ||
+	    FIELD(core, PPU_RDMA_DATA_FORMAT, IN_PRECISION) != NPU_PRECISION_FP16)
+		return undefined(core, "the PPU is known only to pool fp16 from memory");
+	pool->pad_value = half_to_float(reg(core, PPU_PADDING_VALUE_1_CFG));
+	pool->scale_x = half_to_float(reg(core, PPU_RECIP_KERNEL_WIDTH)) / 65536;
+	pool->scale_y = half_to_float(reg(core, PPU_RECIP_KERNEL_HEIGHT)) / 65536;
+	pool->input.address = reg(core, PPU_RDMA_SRC_BASE_ADDR);
+	pool->input.pitch = FIELD(core, PPU_RDMA_SRC_SURF_STRIDE, SRC_SURF_STRIDE) * ATOM;
+	pool->row_pitch = FIELD(core, PPU_RDMA_SRC_LINE_STRIDE, SRC_LINE_STRIDE) * ATOM;
+	pool->output.address = reg(core, PPU_DST_BASE_ADDR);
+	pool->output.pitch = FIELD(core, PPU_DST_SURF_STRIDE, DST_SURF_STRIDE) * ATOM;
+	task->bytes = (u64)pool->planes * ATOM *
+		      (pool->x.in * pool->y.in + pool->x.out * pool->y.out);
+	return true;
+}
+
+static float combine(enum pool_method method, float total, float value)
+{
+	if (method == POOL_AVERAGE)
+		return total + value;
+	return (method == POOL_MAX ? value > total : value < total) ? value : total;
+}
+
+/* Fold a row of the input, or of padding if @row is NULL, into a row of @totals. */
+static void pool_row(const struct pool *pool, float *totals, const u16 *row, bool first)
+{
+	for (u32 i = 0; i < pool->x.out * LANES; i++) {
+		for (u32 kx = 0; kx < pool->x.kernel; kx++) {
+			u32 x = i / LANES * pool->x.stride + kx - pool->x.pad;
+			float value = pool->pad_value;
+
+			if (row && x < pool->x.in)
+				value = half_to_float(row[x * LANES + i % LANES]);
+			totals[i] = first && !kx ? value : combine(pool->method, totals[i], value);
+		}
+	}
+}
+
+static bool pool_plane(struct core *core, const struct pool *pool, u32 plane)
+{
+	u64 input = pool->input.address + plane * pool->input.pitch;
+	u64 output = pool->output.address + plane * pool->output.pitch;
+	struct pool_rows *rows = &core->npu->scratch.pool;
+	u32 next_row = 0, count = pool->x.out * LANES;
+
+	for (u32 out_y = 0; out_y < pool->y.out; out_y++) {
+		for (u32 ky = 0; ky < pool->y.kernel; ky++) {
+			u32 y = out_y * pool->y.stride + ky - pool->y.pad;
+			u16 *row = y < pool->y.in ? rows->in[y % MAX_POOL_KERNEL] : NULL;
+
+			if (row && y >= next_row) {
+				if (!dma_read(core, input + (u64)y * pool->row_pitch, row,
+					      pool->x.in * ATOM))
+					return false;
+				next_row = y + 1;
+			}
+			pool_row(pool, rows->totals, row, !ky);
+		}
+		for (u32 i = 0; pool->method == POOL_AVERAGE && i < count; i++)
+			rows->totals[i] = rows->totals[i] * pool->scale_x * pool->scale_y;
+		narrow_to_fp16(rows->out, rows->totals, count);
+		if (!dma_write(core, output + (u64)out_y * pool->x.out * ATOM, rows->out,
+			       pool->x.out * ATOM))
+			return false;
+	}
+	return true;
+}
+
+bool pool_run(struct core *core)
+{
+	for (u32 plane = 0; plane < core->task.pool.planes; plane++)
+		if (!pool_plane(core, &core->task.pool, plane))
+			return false;
+	return true;
+}
