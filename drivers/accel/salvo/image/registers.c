@@ -168,6 +168,7 @@ const struct salvo_register salvo_registers[REG_COUNT] = {
 	[REG_INDEX(PPU_RDMA_SRC_SURF_STRIDE)] = BITS(0xfffffff0),
 	[REG_INDEX(PPU_RDMA_DATA_FORMAT)] = BITS(0x00000003),
 };
+SALVO_EXPORT_FOR_TESTS(salvo_registers);
 
 const struct salvo_unit salvo_units[UNIT_COUNT] = {
 	[UNIT_OF(CNA_S_POINTER)] = {
@@ -184,6 +185,7 @@ const struct salvo_unit salvo_units[UNIT_COUNT] = {
 		NPU_TARGET_PPU_RDMA, NPU_ENABLE_PPU_RDMA, PPU_RDMA_CUBE_IN_WIDTH,
 		PPU_RDMA_DATA_FORMAT },
 };
+SALVO_EXPORT_FOR_TESTS(salvo_units);
 
 /* Every stage bypassed and every reader off. The silicon resets to the opposite. */
 static const struct {
