@@ -88,6 +88,7 @@ static const struct salvo_rule rules[] = {
 	{ IF(CPEND) | UNLESS(CONV) | UNLESS(FLOAT), FIELD(DPU_BS_OW_OP, OW_OP), DEFINED_ONLY_AT(0) },
 
 	/* EW. The format of a register operand is unknown, which leaves the unary operations. */
+	{ IF(EW_OP), FIELD(DPU_EW_CFG, EW_CVT_ROUND), DEFINED_ONLY_AT(0) },
 	{ IF(EW_OP), FIELD(DPU_EW_CFG, EW_EQUAL_EN), DEFINED_ONLY_AT(0) },
 	{ IF(EW_OP), FIELD(DPU_EW_CFG, EW_BINARY_EN), DEFINED_ONLY_AT(0) },
 	{ IF(EW_OP), FIELD(DPU_EW_CFG, EW_MUL_PRELU), DEFINED_ONLY_AT(0) },
@@ -100,7 +101,6 @@ static const struct salvo_rule rules[] = {
 	{ IF(EW_MEMORY), FIELD(DPU_EW_CFG, EW_DATA_MODE), BOUNDED_ONLY_AT(EW_PER_ELEMENT) },
 	{ IF(EW_MEMORY), FIELD(DPU_EW_CFG, EDATA_SIZE), EQUALS(FACT(OPERAND_SIZE)) },
 	{ IF(EW_CONVERTER) | UNLESS(FLOAT), FIELD(DPU_EW_CFG, EW_CVT_TYPE), DEFINED_ONLY_AT(1) },
-	{ IF(EW_CONVERTER) | UNLESS(FLOAT), FIELD(DPU_EW_CFG, EW_CVT_ROUND), DEFINED_ONLY_AT(0) },
 
 	/* Division takes its input as fp16, which no other stage does. */
 	{ IF(DIVIDE), FIELD(DPU_BS_CFG, BS_BYPASS), DEFINED_ONLY_AT(1) },

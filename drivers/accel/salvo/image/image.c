@@ -39,16 +39,26 @@ struct build {
 	u32 patch_count;
 };
 
+/* Orders that are reported to fail in a chain and to work across kicks. */
+static bool fails_in_chain(const struct build *build)
+{
+	const struct salvo_shape *shape = &build->shape;
+
+	if (!build->after_int8_conv)
+		return false;
+	/* The first hangs. The second, in a form that the vendor does not use, gives garbage. */
+	return salvo_shape_is(shape, IF(INT16) | IF(EW_MEMORY)) ||
+	       (salvo_shape_is(shape, IF(CONV) | UNLESS(FLOAT) | UNLESS(CPEND)) &&
+		!GET(&build->parser.task, CORE_MISC_CFG, QD_EN));
+}
+
 static bool starts_kick(const struct build *build)
 {
 	if (!build->kick_count || build->source->dispatch == DRM_SALVO_DISPATCH_STEPPED)
 		return true;
 	if (build->source->dispatch == DRM_SALVO_DISPATCH_INLINE)
 		return false;
-	/* Reported to hang in a chain, and to work across kicks. */
-	if (build->after_int8_conv && salvo_shape_is(&build->shape, IF(INT16) | IF(EW_MEMORY)))
-		return true;
-	return build->chain_tasks == MAX_CHAIN_TASKS;
+	return build->chain_tasks == MAX_CHAIN_TASKS || fails_in_chain(build);
 }
 
 static void plan_kick(struct build *build, struct salvo_task_plan *plan)

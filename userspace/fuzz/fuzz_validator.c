@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The property: if a program is accepted, the model runs it without a complaint or a hang, every
+ * byte that it touches lies inside a slot that allows the access, and its output does not depend on
+ * what an earlier job left in registers, LUT or CBUF.
+ *
+ * The harness plays a client that gives way as little as it must. It grows each slot to just the
+ * size that a refusal asks for, and sets a refused field to just the limit that the refusal names.
+ */
+#include <stdio.h>
+
+#include "lib/refusal.h"
+#include "validator/oracle.h"
+#include "validator/recipe.h"
+
+/* The share of a timeout that grows with bytes and MACs, past which the model takes too long. */
+#define MAX_WORK_NS	8000000
+#define FIXED_NS	(500000000 + RECIPE_TASKS * 550000)
+
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
+
+static struct {
+	unsigned long inputs, refused, too_large, run;
+} counts;
+
+static bool repair_field(struct program *program, const struct drm_salvo_refusal *refusal)
+{
+	u32 mask = refusal->size, value = refusal->limit;
+	u64 *word;
+
+	switch (refusal->reason) {
+	case DRM_SALVO_REASON_RESERVED:
+		mask = ~refusal->limit;
+		value = 0;
+		break;
+	case DRM_SALVO_REASON_CODE:
+		value = __ffs(refusal->limit >> (refusal->value % 32) << (refusal->value % 32) ?:
+			      refusal->limit);
+		break;
+	case DRM_SALVO_REASON_NOT_MULTIPLE:
+		value = ALIGN(refusal->value, refusal->limit);
+		break;
+	case DRM_SALVO_REASON_UNBOUNDED:
+	case DRM_SALVO_REASON_UNDEFINED:
+	case DRM_SALVO_REASON_TOO_SMALL:
+	case DRM_SALVO_REASON_TOO_LARGE:
+	case DRM_SALVO_REASON_MISMATCH:
+	case DRM_SALVO_REASON_READER:
+	case DRM_SALVO_REASON_BANKS:
+		break;
+	default:
+		return false;
+	}
+
+	word = &program->words[refusal->word];
+	if (!program->repairs || FIELD_GET(NPU_WORD_REG, *word) != refusal->reg)
+		return false;
+	program->repairs--;
+	*word &= ~FIELD_PREP(NPU_WORD_VALUE, mask);
+	*word |= FIELD_PREP(NPU_WORD_VALUE, value << __ffs(mask) & mask);
+	return true;
+}
+
+static bool grow_slot(struct program *program, const struct drm_salvo_refusal *refusal)
+{
+	u64 size = refusal->value + refusal->size;
+
+	if (refusal->size > U32_MAX)
+		return false;
+	if (refusal->slot == program->short_slot)
+		size -= min_t(u64, size, program->shortfall);
+	if (size <= program->slots[refusal->slot].size)
+		return false;
+	program->slots[refusal->slot].size = size;
+	return true;
+}
+
+static bool give_way(struct program *program, const struct drm_salvo_refusal *refusal)
+{
+	if (refusal->reason == DRM_SALVO_REASON_EXTENT)
+		return grow_slot(program, refusal);
+	if (refusal->reason != DRM_SALVO_REASON_ACCESS)
+		return repair_field(program, refusal);
+	program->slots[refusal->slot].access |= refusal->access;
+	return true;
+}
+
+static bool fits_model(const struct salvo_image *image)
+{
+	for (u32 i = 0; i < image->slot_count; i++)
+		if (image->slots[i].size > ORACLE_SLOT_SIZE)
+			return false;
+	return image->timeout_ns <= FIXED_NS + MAX_WORK_NS;
+}
+
+static void check_refusal(int error, const struct drm_salvo_refusal *refusal)
+{
+	char text[SALVO_REFUSAL_TEXT_SIZE];
+
+	salvo_refusal_format(refusal, text, sizeof(text));
+	if ((error != -EINVAL && error != -E2BIG) || !refusal->reason ||
+	    strlen(text) == sizeof(text) - 1) {
+		fprintf(stderr, "error %d with a poor explanation: %s\n", error, text);
+		abort();
+	}
+}
+
+static void print_counts(void)
+{
+	fprintf(stderr, "validator: inputs=%lu refused=%lu accepted_and_run=%lu too_large_to_run=%lu\n",
+		counts.inputs, counts.refused, counts.run, counts.too_large);
+}
+
+int LLVMFuzzerInitialize(int *argc __maybe_unused, char ***argv __maybe_unused)
+{
+	return atexit(print_counts);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	struct drm_salvo_refusal refusal;
+	struct salvo_image image;
+	struct program program;
+	int error;
+
+	program_from_recipe(&program, data, size);
+	do {
+		error = salvo_image_build(&image, &program.source, &refusal);
+	} while (error && give_way(&program, &refusal));
+
+	counts.inputs++;
+	if (error) {
+		counts.refused++;
+		check_refusal(error, &refusal);
+	} else if (fits_model(&image)) {
+		counts.run++;
+		oracle_check(&image, &program.source);
+	} else {
+		counts.too_large++;
+	}
+	salvo_image_free(&image);
+	program_free(&program);
+	return 0;
+}
