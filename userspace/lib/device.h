@@ -64,6 +64,9 @@ int device_ioctl(const struct salvo_device *device, unsigned long request, void 
 /* An ioctl that frees something. It leaves errno alone, for the sake of error paths. */
 void device_free_ioctl(const struct salvo_device *device, unsigned long request, void *arg);
 
+/* Fails if the mask names an absent core. */
+int device_check_cores(const struct salvo_device *device, u32 core_mask);
+
 /* Checks a range of a buffer and widens it to whole cache lines. */
 int buffer_range(const struct salvo_buffer *buffer, size_t offset, size_t size,
 		 struct drm_salvo_range *range);

@@ -7,6 +7,14 @@ _Static_assert((int)SALVO_PRIORITY_LOW == DRM_SALVO_PRIORITY_LOW &&
 	       (int)SALVO_PRIORITY_HIGH == DRM_SALVO_PRIORITY_HIGH,
 	       "priorities are passed on by number");
 
+int device_check_cores(const struct salvo_device *device, u32 core_mask)
+{
+	if (core_mask & ~device->info.core_mask)
+		return fail(EINVAL, "core mask %#x names an absent core; the device has %#x",
+			    core_mask, device->info.core_mask);
+	return 0;
+}
+
 /* Returns the handle, or zero. */
 static u32 create_handle(struct salvo_device *device, u32 core_mask, enum salvo_priority priority)
 {
@@ -27,9 +35,8 @@ static struct salvo_queue *queue_alloc(struct salvo_device *device, u32 core_mas
 {
 	struct salvo_queue *queue;
 
-	if (core_mask & ~device->info.core_mask)
-		return fail_null(EINVAL, "core mask %#x names an absent core; the device has %#x",
-				 core_mask, device->info.core_mask);
+	if (device_check_cores(device, core_mask))
+		return NULL;
 	queue = zalloc(sizeof(*queue));
 	if (!queue)
 		return NULL;

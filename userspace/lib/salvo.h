@@ -322,7 +322,7 @@ enum salvo_rope_scaling {
 /**
  * struct salvo_rope_desc - A rotary position embedding.
  * @size: The size of this structure.
- * @head_dim: Dimensions of a head; a multiple of 16, up to 1024.
+ * @head_dim: Dimensions of a head; a multiple of 16 from 32 to 1024.
  * @pairing: Which dimensions turn together.
  * @theta: Pair i turns by theta ^ (-2i / head_dim) radians a position, before scaling.
  * @scaling: The kind of scaling.
@@ -404,7 +404,7 @@ struct salvo_tensor *salvo_chain_input(struct salvo_chain *chain, enum salvo_typ
  * @width: How many columns share a mean, up to 4096: all of a row, or one head, which is a multiple
  *	of 16 that divides the row.
  * @gain: @width values; optional.
- * @epsilon: Such that @width * @epsilon is at least 6.2e-5.
+ * @epsilon: Such that @width * @epsilon is at least 6.2e-5; at most 1.
  *
  * Return: The result, or NULL.
  */
@@ -582,8 +582,8 @@ const struct salvo_stage *salvo_chain_get_stage(const struct salvo_chain *chain,
  * @tensor: The input.
  * @values: All its rows: floating-point for a half-precision tensor, and int8 for an int8 one.
  *
- * An input that feeds a norm must be finite in half precision, and the magnitudes that share a mean
- * must add up to at most 8.3e6. After a refusal the chain does not run until a write succeeds.
+ * If a norm takes the input's whole rows, each must be finite in half precision, with magnitudes
+ * that add up to at most 8.3e6. After a refusal the chain does not run until a write succeeds.
  *
  * Return: 0, or -1: ERANGE if a row is past the norm's range, EBUSY while a run is in flight.
  */

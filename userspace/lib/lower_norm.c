@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: MIT
+/*
+ * RMSNorm in fp16, for rows of any size. With e = sqrt(width * epsilon) as one more value, the norm
+ * is sqrt(width) * x / |[x, e]|, which does not change when the row is scaled. So each row is first
+ * scaled to magnitudes that add up to PRESCALED_SUM, where its squares are safe.
+ */
+#include <math.h>
+
+#include "half.h"
+#include "lower.h"
+
+#define PRESCALED_SUM	128.0f
+
+/* The reciprocal is kept this much too large, so that it is never subnormal. */
+#define HEADROOM	4.0f
+
+/* The values that there is one of for each row lie in the channels of a small cube. */
+#define LANES		16
+#define LANE_PLANES	(LANES / ATOM_HALVES)
+#define SCALE_LANE	ATOM_HALVES
+
+/* Channels before the squares, which bring sums up to whole runs. The last holds 1. */
+#define LEAD		24
+
+enum { WORKSPACE_SCALED = 1, WORKSPACE_SQUARES };
+
+/*
+ * 1 / sqrt(v) is within 1.5e-4 of RSQRT_FACTOR * the sum of 1 / (slope * v + offset), for v from 4
+ * to 16384. This is the trapezoid rule on the integral of 1 / (v + t * t), with both tails folded
+ * into the outer terms.
+ */
+#define RSQRT_FACTOR	(2 * M_LN2 / M_PI)
+static const struct {
+	float slope, offset;
+} rsqrt_terms[] = {
+	{ 1, 1.0f / 7 }, { 1, 1 }, { 0x1p-1f, 2 }, { 0x1p-2f, 4 }, { 0x1p-3f, 8 }, { 0x1p-4f, 16 },
+	{ 0x1p-5f, 32 }, { 0x1p-6f, 64 }, { 0x1p-7f, 128 }, { 0x1p-8f, 256 }, { 1.0f / 1792, 256 },
+};
+
+struct norm {
+	struct lowering *lowering;
+	const struct salvo_tensor *tensor;
+	struct cube x;
+	u32 width;
+	/* The width with its padding. */
+	u32 channels;
+	float e;
+	/* [scaled x | lanes | zeros] and [lead | squares of x | squares of e]. */
+	struct cube scaled;
+	struct cube squares;
+	/* The lanes that are about to be divided by. */
+	struct cube divisors;
+};
+
+static void find_workspaces(struct norm *norm)
+{
+	u16 row[LEAD + MAX_NORM_WIDTH + RUN_CHANNELS] = {};
+
+	norm->scaled = workspace_rows(norm->lowering, WORKSPACE_SCALED, row,
+				      (norm->channels + RUN_CHANNELS) / ATOM_HALVES, norm->x.rows);
+	row[LEAD - 1] = half_from_float(1);
+	norm->squares = workspace_rows(norm->lowering, WORKSPACE_SQUARES, row,
+				       (LEAD + norm->channels) / ATOM_HALVES + 1, norm->x.rows);
+}
+
+/* The lanes, and the zeros that make them a convolution's input. */
+static struct cube lane_run(const struct norm *norm)
+{
+	return cube_channels(norm->scaled, norm->channels, RUN_CHANNELS);
+}
+
+static void divide_lanes(const struct norm *norm, const u16 numerators[LANES])
+{
+	emit_binary(norm->lowering, OP_DIVIDE, cube_channels(lane_run(norm), 0, LANES),
+		    constant_rows(norm->lowering, numerators, LANE_PLANES, norm->x.rows),
+		    norm->divisors);
+}
+
+/* Every divisor becomes (sum |x| + e) / PRESCALED_SUM. */
+static void sum_magnitudes(const struct norm *norm)
+{
+	u32 inputs = ALIGN(norm->channels, RUN_CHANNELS), lead = inputs - norm->channels;
+	struct matrix sum = matrix_start(norm->lowering, LANES, inputs);
+	struct task task = {
+		.in = cube_channels(norm->squares, LEAD - lead, inputs),
+		.out = norm->divisors,
+		.bs.add = norm->e / PRESCALED_SUM,
+	};
+
+	emit_pass(norm->lowering, (struct task){
+		.in = norm->x,
+		.bs.multiply = -1,
+		.op = OP_MAX,
+		.operand = norm->x,
+		.out = cube_channels(norm->squares, LEAD, norm->channels),
+	});
+
+	for (u32 lane = 0; lane < LANES; lane++)
+		for (u32 input = lead; input < inputs; input++)
+			matrix_set(sum, lane, input, 1 / PRESCALED_SUM);
+	task.weights = matrix_finish(norm->lowering, sum);
+	/* No one can check a row that was made on the device, so its divisor saturates. */
+	if (!norm->tensor->operands[0]->feeds_norm && norm->width > PRESCALED_SUM)
+		task.bs.ceiling = HALF_MAX;
+	emit_convolution(norm->lowering, task);
+}
+
+/* Scales x, and leaves the scaled e in the channels that follow it. */
+static void prescale(const struct norm *norm)
+{
+	struct cube scaled = cube_channels(norm->scaled, 0, norm->channels);
+	u16 numerators[LANES];
+
+	/* The square of e is dealt out in unequal parts, whose rounding errors average out. */
+	for (int lane = 0; lane < SCALE_LANE; lane++) {
+		numerators[lane] = half_from_float(norm->e * sqrtf((lane + 4) / 60.0f));
+		numerators[SCALE_LANE + lane] = half_from_float(HEADROOM);
+	}
+	divide_lanes(norm, numerators);
+
+	if (norm->x.rows > 1) {
+		emit_broadcast(norm->lowering, (struct task){
+			.in = lane_run(norm),
+			.op = OP_MULTIPLY,
+			.operand = norm->x,
+			.out = scaled,
+		}, SCALE_LANE, 1 / HEADROOM);
+		return;
+	}
+	/* One row has one scale, which needs no weights to spread it. */
+	emit_task(norm->lowering, (struct task){
+		.in = cube_flat(norm->x),
+		.bs.multiply = 1 / HEADROOM,
+		.op = OP_MULTIPLY_PLANES,
+		.operand = cube_channels(lane_run(norm), SCALE_LANE, ATOM_HALVES),
+		.out = cube_flat(scaled),
+	});
+}
+
+/* The lanes become terms that add up to sqrt(width) / |[x, e]|, as scaled. */
+static void invert_length(const struct norm *norm)
+{
+	u32 values = norm->channels + ATOM_HALVES;
+	u32 inputs = ALIGN(values, RUN_CHANNELS), lead = inputs - values;
+	struct matrix terms = matrix_start(norm->lowering, LANES, inputs);
+	struct cube scaled = cube_channels(norm->scaled, 0, values);
+	u16 numerators[LANES] = {};
+
+	emit_binary(norm->lowering, OP_MULTIPLY, cube_channels(norm->squares, LEAD, values), scaled,
+		    scaled);
+
+	for (u32 lane = 0; lane < ARRAY_SIZE(rsqrt_terms); lane++) {
+		matrix_set(terms, lane, lead - 1, rsqrt_terms[lane].offset);
+		for (u32 input = lead; input < inputs; input++)
+			matrix_set(terms, lane, input, rsqrt_terms[lane].slope);
+		numerators[lane] = half_from_float(RSQRT_FACTOR * sqrt(norm->width));
+	}
+	/* The idle lanes become 0 / 1. */
+	for (u32 lane = ARRAY_SIZE(rsqrt_terms); lane < LANES; lane++)
+		matrix_set(terms, lane, lead - 1, 1);
+	emit_convolution(norm->lowering, (struct task){
+		.in = cube_channels(norm->squares, LEAD - lead, inputs),
+		.weights = matrix_finish(norm->lowering, terms),
+		.out = norm->divisors,
+	});
+	divide_lanes(norm, numerators);
+}
+
+static void apply_gain(const struct norm *norm, struct cube out)
+{
+	struct matrix gains = matrix_start(norm->lowering, norm->channels, RUN_CHANNELS);
+	const u16 *gain = norm->tensor->gain;
+
+	for (u32 channel = 0; channel < norm->width; channel++)
+		for (u32 lane = 0; lane < ARRAY_SIZE(rsqrt_terms); lane++)
+			matrix_set(gains, channel, lane, gain ? half_to_float(gain[channel]) : 1);
+	emit_convolution(norm->lowering, (struct task){
+		.in = lane_run(norm),
+		.weights = matrix_finish(norm->lowering, gains),
+		.op = OP_MULTIPLY,
+		.operand = norm->scaled,
+		.out = out,
+	});
+}
+
+void lower_rms_norm(struct lowering *lowering, const struct step *step)
+{
+	struct norm norm = {
+		.lowering = lowering,
+		.tensor = step->tensor,
+		.x = step->in[0],
+		.width = step->tensor->head_dim ?: step->tensor->columns,
+		.channels = step->in[0].planes * ATOM_HALVES,
+		.divisors = scratch_take(lowering, LANE_PLANES, step->in[0].rows),
+	};
+
+	norm.e = sqrtf(norm.width * step->tensor->epsilon);
+	find_workspaces(&norm);
+	sum_magnitudes(&norm);
+	prescale(&norm);
+	invert_length(&norm);
+	apply_gain(&norm, step->out);
+	scratch_give_back(lowering, norm.divisors);
+}

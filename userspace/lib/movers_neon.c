@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: MIT
+/* The same results as movers_portable.c, apart from the payload of a NaN. */
+#include "convert.h"
+
+#ifdef __aarch64__
+#include <arm_neon.h>
+
+#include "half.h"
+
+#define LINE_BYTES	(4 * ATOM_BYTES)
+
+static inline uint16x8_t load(const u8 *from)
+{
+	return vreinterpretq_u16_u8(vld1q_u8(from));
+}
+
+static inline void store(u8 *to, uint16x8_t atom)
+{
+	vst1q_u8(to, vreinterpretq_u8_u16(atom));
+}
+
+/* Doubling drops the sign, so the lanes of @peaks hold twice the magnitude. */
+static inline uint16x8_t raise_peaks(uint16x8_t peaks, uint16x8_t atom)
+{
+	return vmaxq_u16(peaks, vaddq_u16(atom, atom));
+}
+
+static inline uint16x8_t narrow(float32x4_t low, float32x4_t high)
+{
+	return vreinterpretq_u16_f16(vcvt_high_f16_f32(vcvt_f16_f32(low), high));
+}
+
+static inline uint16x8_t atom_from_bf16(const u8 *from)
+{
+	uint16x8_t values = load(from);
+
+	return narrow(vreinterpretq_f32_u32(vshll_n_u16(vget_low_u16(values), 16)),
+		      vreinterpretq_f32_u32(vshll_high_n_u16(values, 16)));
+}
+
+static inline uint16x8_t atom_from_f32(const u8 *from)
+{
+	return narrow(vreinterpretq_f32_u8(vld1q_u8(from)),
+		      vreinterpretq_f32_u8(vld1q_u8(from + ATOM_BYTES)));
+}
+
+static inline u16 round_runs(u8 *restrict to, size_t step, const u8 *restrict from, size_t runs,
+			     size_t size, uint16x8_t (*round_atom)(const u8 *from))
+{
+	uint16x8_t peaks = vdupq_n_u16(0);
+
+#pragma GCC unroll 2
+	for (; runs; runs--, to += step, from += RUN_CHANNELS * size) {
+		uint16x8_t a = round_atom(from), b = round_atom(from + 8 * size);
+		uint16x8_t c = round_atom(from + 16 * size), d = round_atom(from + 24 * size);
+
+		store(to, a);
+		store(to + ATOM_BYTES, b);
+		store(to + 2 * ATOM_BYTES, c);
+		store(to + 3 * ATOM_BYTES, d);
+		peaks = raise_peaks(raise_peaks(raise_peaks(raise_peaks(peaks, a), b), c), d);
+	}
+	return vmaxvq_u16(peaks) / 2;
+}
+
+static u16 from_f16(u8 *to, size_t step, const u8 *from, size_t runs)
+{
+	return round_runs(to, step, from, runs, sizeof(u16), load);
+}
+
+static u16 from_bf16(u8 *to, size_t step, const u8 *from, size_t runs)
+{
+	return round_runs(to, step, from, runs, sizeof(u16), atom_from_bf16);
+}
+
+static u16 from_f32(u8 *to, size_t step, const u8 *from, size_t runs)
+{
+	return round_runs(to, step, from, runs, sizeof(float), atom_from_f32);
+}
+
+static void to_f32(u8 *restrict to, const u8 *restrict halves, size_t count)
+{
+#pragma GCC unroll 4
+	for (; count >= ATOM_HALVES; count -= ATOM_HALVES) {
+		float16x8_t atom = vreinterpretq_f16_u16(load(halves));
+
+		vst1q_u8(to, vreinterpretq_u8_f32(vcvt_f32_f16(vget_low_f16(atom))));
+		vst1q_u8(to + ATOM_BYTES, vreinterpretq_u8_f32(vcvt_high_f32_f16(atom)));
+		halves += ATOM_BYTES;
+		to += 2 * ATOM_BYTES;
+	}
+	if (count)
+		portable_movers.to_f32(to, halves, count);
+}
+
+static u16 peak(const u8 *halves, size_t atoms)
+{
+	uint16x8_t peaks = vdupq_n_u16(0);
+
+#pragma GCC unroll 8
+	for (; atoms; atoms--, halves += ATOM_BYTES)
+		peaks = raise_peaks(peaks, load(halves));
+	return vmaxvq_u16(peaks) / 2;
+}
+
+/* Blocks of four by four atoms read and write whole cache lines. */
+static void transpose(u8 *restrict to, size_t to_stride, const u8 *restrict from,
+		      size_t from_stride, u32 lines, u32 atoms)
+{
+	u32 whole_lines = lines & ~3U, whole_atoms = atoms & ~3U;
+
+	for (size_t line = 0; line < whole_lines; line += 4) {
+		const u8 *in = from + line * from_stride;
+		u8 *out = to + line * ATOM_BYTES;
+
+		for (u32 left = whole_atoms; left; left -= 4, in += LINE_BYTES) {
+			uint16x8_t block[4][4];
+
+			for (int i = 0; i < 4; i++)
+				for (int j = 0; j < 4; j++)
+					block[j][i] = load(in + i * from_stride + j * ATOM_BYTES);
+			for (int j = 0; j < 4; j++, out += to_stride)
+				for (int i = 0; i < 4; i++)
+					store(out + i * ATOM_BYTES, block[j][i]);
+		}
+	}
+	if (whole_atoms < atoms)
+		portable_movers.transpose(to + whole_atoms * to_stride, to_stride,
+					  from + whole_atoms * ATOM_BYTES, from_stride, whole_lines,
+					  atoms - whole_atoms);
+	if (whole_lines < lines)
+		portable_movers.transpose(to + whole_lines * ATOM_BYTES, to_stride,
+					  from + whole_lines * from_stride, from_stride,
+					  lines - whole_lines, atoms);
+}
+
+const struct movers neon_movers = { from_f16, from_bf16, from_f32, to_f32, peak, transpose };
+#endif
