@@ -15,7 +15,7 @@ static const u32 children[NPU_BOARD_DOMAINS] = {
 
 void board_init(struct board *board)
 {
-	board->rate_hz = SAFE_RATE_HZ;
+	board->rate_hz = NPU_BOOT_RATE_HZ;
 	board->microvolts = BOOT_MICROVOLTS;
 }
 

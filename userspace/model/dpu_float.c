@@ -46,16 +46,27 @@ static void rectify(float *values, size_t count, const struct relu *relu)
 	}
 }
 
-/* The divider keeps three bits more than fp16 has and drops the rest before the result rounds. */
+/*
+ * The divider keeps three bits more than the fp16 result has, and drops the rest. A zero or an
+ * infinity takes a short cut that ignores the divisor's sign, and only +0 / +0 makes a new NaN.
+ */
 static inline float divide(float x, float y)
 {
-	double quotient = (double)x / y;
+	double quotient = fabs((double)x / y);
+	float magnitude;
 	u64 bits;
 
 	memcpy(&bits, &quotient, sizeof(bits));
-	bits &= ~GENMASK_ULL(52 - 13 - 1, 0);
+	bits &= ~GENMASK_ULL(52 - (10 + 3) - 1, 0);
 	memcpy(&quotient, &bits, sizeof(bits));
-	return (float)quotient;
+	magnitude = (float)quotient;
+	if (magnitude < 0x1p-14f)
+		magnitude = (float)(s32)(magnitude * 0x1p27f) * 0x1p-27f;
+	if (magnitude > 0 && magnitude < INFINITY)
+		return copysignf(magnitude, x * y);
+	if (isnan(x) || isnan(y) || !(float_to_bits(x) | float_to_bits(y)))
+		return NAN;
+	return copysignf(magnitude == 0 ? 0 : INFINITY, quotient > 0 && quotient < 1 ? x * y : x);
 }
 
 static inline float apply(enum ew_op op, float x, float y)

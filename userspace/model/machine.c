@@ -119,6 +119,7 @@ struct machine *machine_create(void)
 	if (!machine)
 		return NULL;
 	machine->first_free = NO_FRAME;
+	machine->next_ns = NPU_NEVER;
 	machine->npu = npu_create(&host);
 	if (!machine->npu) {
 		free(machine);
@@ -306,16 +307,18 @@ void machine_start(struct machine_space *space, unsigned int core, const struct 
 	machine->next_ns = machine->now_ns;
 }
 
-bool machine_step(struct machine *machine)
+u64 machine_next_ns(const struct machine *machine)
 {
-	if (machine->next_ns != NPU_NEVER)
-		machine->now_ns = machine->next_ns;
-	machine->next_ns = npu_advance(machine->npu, machine->now_ns);
-	return machine->next_ns != NPU_NEVER;
+	return machine->next_ns;
 }
 
-u64 machine_now_ns(const struct machine *machine)
+u64 machine_step(struct machine *machine, u64 limit_ns)
 {
+	u64 until_ns = min(machine->next_ns, limit_ns);
+
+	if (until_ns != NPU_NEVER)
+		machine->now_ns = max(machine->now_ns, until_ns);
+	machine->next_ns = npu_advance(machine->npu, machine->now_ns);
 	return machine->now_ns;
 }
 
@@ -350,13 +353,12 @@ enum machine_outcome machine_run(struct machine_space *space, unsigned int core,
 				 const struct machine_kick *kick)
 {
 	enum machine_outcome outcome;
-	bool more;
 
 	machine_start(space, core, kick);
 	do {
-		more = machine_step(space->machine);
+		machine_step(space->machine, NPU_NEVER);
 		outcome = machine_poll(space->machine, core);
-	} while (outcome == MACHINE_BUSY && more);
+	} while (outcome == MACHINE_BUSY && space->machine->next_ns != NPU_NEVER);
 	return outcome;
 }
 

@@ -49,9 +49,10 @@ void machine_unmap(struct machine_space *space, u32 iova, size_t size);
 /* Start an idle core in @space, by the register sequence of the mainline driver. */
 void machine_start(struct machine_space *space, unsigned int core, const struct machine_kick *kick);
 
-/* Let time pass up to the model's next event. Returns false if none is left. */
-bool machine_step(struct machine *machine);
-u64 machine_now_ns(const struct machine *machine);
+/* When the model next has work, or NPU_NEVER. */
+u64 machine_next_ns(const struct machine *machine);
+/* Let time pass up to then, but not beyond @limit_ns. Returns the time. */
+u64 machine_step(struct machine *machine, u64 limit_ns);
 
 /* Serve the interrupt of a started core. Ask only until it is no longer MACHINE_BUSY. */
 enum machine_outcome machine_poll(struct machine *machine, unsigned int core);

@@ -5,6 +5,9 @@
 
 #include "npu.h"
 
+#define NPU_VERSION		0x46495245
+#define NPU_BOOT_RATE_HZ	200000000U
+
 /* The figures of the "counters" and "stats" commands. */
 struct npu_counters {
 	uint64_t kicks, irqs, mmio, mmu, dram_read, dram_write;

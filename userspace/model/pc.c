@@ -4,7 +4,6 @@
 
 #include "model.h"
 
-#define HARDWARE_VERSION	0x46495245
 /* Healthy cores show these in the raw status. */
 #define IRQ_ALWAYS_SET		GENMASK(31, 30)
 #define TASK_STATUS_FINISHED	0xf000
@@ -18,7 +17,7 @@ u32 pc_read(struct core *core, u32 offset)
 
 	switch (offset) {
 	case PC_VERSION:
-		return HARDWARE_VERSION;
+		return NPU_VERSION;
 	case PC_BASE_ADDRESS:
 		return pc->base;
 	case PC_REGISTER_AMOUNTS:

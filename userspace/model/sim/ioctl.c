@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+/* The table of ioctls, and those that only answer a question. */
+#include <string.h>
+
+#include "sim.h"
+
+static void copy_string(char *to, __kernel_size_t *length, const char *from)
+{
+	if (to)
+		memcpy(to, from, min_t(size_t, *length, strlen(from)));
+	*length = strlen(from);
+}
+
+static int get_version(struct client *client __maybe_unused, void *argument)
+{
+	struct drm_version *version = argument;
+
+	version->version_major = 1;
+	version->version_minor = 0;
+	version->version_patchlevel = 0;
+	copy_string(version->name, &version->name_len, "salvo");
+	copy_string(version->date, &version->date_len, "0");
+	copy_string(version->desc, &version->desc_len,
+		    "RK3588 NPU (the model behind salvo-sim's fake node, not a board)");
+	return 0;
+}
+
+static int get_cap(struct client *client __maybe_unused, void *argument)
+{
+	struct drm_get_cap *cap = argument;
+
+	cap->value = cap->capability != DRM_CAP_PRIME;
+	switch (cap->capability) {
+	case DRM_CAP_TIMESTAMP_MONOTONIC:
+	case DRM_CAP_PRIME:
+	case DRM_CAP_SYNCOBJ:
+	case DRM_CAP_SYNCOBJ_TIMELINE:
+		return 0;
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
+static int get_param(struct client *client __maybe_unused, void *argument)
+{
+	const u64 values[] = {
+		[DRM_SALVO_PARAM_CORE_MASK] = ALL_CORES,
+		[DRM_SALVO_PARAM_HW_VERSION] = NPU_VERSION,
+		[DRM_SALVO_PARAM_ADDRESS_SPACE] = ADDRESS_SPACE,
+		[DRM_SALVO_PARAM_FEATURES] = 0,
+		[DRM_SALVO_PARAM_CLOCK_HZ] = NPU_BOOT_RATE_HZ,
+		[DRM_SALVO_PARAM_DISPATCH_MODES] = dispatch_modes(),
+		[DRM_SALVO_PARAM_MAX_WORDS] = SALVO_MAX_WORDS,
+		[DRM_SALVO_PARAM_MAX_TASKS] = SALVO_MAX_TASKS,
+		[DRM_SALVO_PARAM_MAX_RELOCS] = SALVO_MAX_RELOCS,
+		[DRM_SALVO_PARAM_MAX_SLOTS] = SALVO_MAX_SLOTS,
+		[DRM_SALVO_PARAM_MAX_TIMEOUT_NS] = SALVO_MAX_TIMEOUT_NS,
+		[DRM_SALVO_PARAM_MAX_PROGRAMS] = SALVO_MAX_PROGRAMS,
+		[DRM_SALVO_PARAM_MAX_QUEUES] = SALVO_MAX_QUEUES,
+		[DRM_SALVO_PARAM_MAX_QUEUED_JOBS] = SALVO_MAX_QUEUED_JOBS,
+		[DRM_SALVO_PARAM_MAX_JOBS] = SALVO_MAX_JOBS,
+		[DRM_SALVO_PARAM_MAX_SYNCS] = SALVO_MAX_SYNCS,
+		[DRM_SALVO_PARAM_MAX_RANGES] = SALVO_MAX_RANGES,
+		[DRM_SALVO_PARAM_VERDICT_HISTORY] = SALVO_VERDICT_HISTORY,
+	};
+	struct drm_salvo_get_param *args = argument;
+
+	if (args->pad || args->param >= ARRAY_SIZE(values))
+		return -EINVAL;
+	args->value = values[args->param];
+	return 0;
+}
+
+static const struct handler {
+	u32 request;
+	int (*run)(struct client *client, void *argument);
+} handlers[] = {
+	{ DRM_IOCTL_SALVO_SUBMIT, job_submit },
+	{ DRM_IOCTL_SALVO_WAIT, queue_wait },
+	{ DRM_IOCTL_SALVO_GET_PARAM, get_param },
+	{ DRM_IOCTL_SALVO_BO_CREATE, buffer_create },
+	{ DRM_IOCTL_SALVO_BO_SYNC, buffer_sync },
+	{ DRM_IOCTL_SALVO_QUEUE_CREATE, queue_create },
+	{ DRM_IOCTL_SALVO_QUEUE_DESTROY, queue_destroy },
+	{ DRM_IOCTL_SALVO_PROGRAM_CREATE, program_create },
+	{ DRM_IOCTL_SALVO_PROGRAM_DESTROY, program_destroy },
+	{ DRM_IOCTL_VERSION, get_version },
+	{ DRM_IOCTL_GET_CAP, get_cap },
+	{ DRM_IOCTL_GEM_CLOSE, buffer_close },
+	{ DRM_IOCTL_SYNCOBJ_CREATE, syncobj_create },
+	{ DRM_IOCTL_SYNCOBJ_DESTROY, syncobj_destroy },
+	{ DRM_IOCTL_SYNCOBJ_HANDLE_TO_FD, syncobj_export },
+	{ DRM_IOCTL_SYNCOBJ_FD_TO_HANDLE, syncobj_import },
+	{ DRM_IOCTL_SYNCOBJ_WAIT, syncobj_wait },
+	{ DRM_IOCTL_SYNCOBJ_TIMELINE_WAIT, syncobj_timeline_wait },
+	{ DRM_IOCTL_SYNCOBJ_RESET, syncobj_reset },
+	{ DRM_IOCTL_SYNCOBJ_SIGNAL, syncobj_signal },
+	{ DRM_IOCTL_SYNCOBJ_TIMELINE_SIGNAL, syncobj_timeline_signal },
+	{ DRM_IOCTL_SYNCOBJ_QUERY, syncobj_query },
+	{ DRM_IOCTL_SYNCOBJ_TRANSFER, syncobj_transfer },
+};
+
+/* As in DRM, the caller's structure may be shorter or longer than ours. */
+static int call(const struct handler *handler, struct client *client, u32 request, void *argument)
+{
+	u64 copy[32] = {};
+	size_t size = min_t(size_t, _IOC_SIZE(request), _IOC_SIZE(handler->request));
+	int error;
+
+	if (!argument)
+		return -EFAULT;
+	if (request & handler->request & IOC_IN)
+		memcpy(copy, argument, size);
+	error = handler->run(client, copy);
+	if (request & handler->request & IOC_OUT)
+		memcpy(argument, copy, size);
+	return error;
+}
+
+int node_ioctl(struct client *client, u32 request, void *argument)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(handlers); i++)
+		if (_IOC_NR(request) == _IOC_NR(handlers[i].request))
+			return call(&handlers[i], client, request, argument);
+	report("the fake node does not handle ioctl %#x (DRM number %#x)", request,
+	       _IOC_NR(request));
+	return -EINVAL;
+}

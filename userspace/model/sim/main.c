@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: MIT
+/* salvo-sim: run a command with the fake node preloaded. */
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "model/machine.h"
+#include "shared.h"
+
+#define LIBRARY		"../lib/salvo/libsalvo-sim.so"
+#define EXIT_USAGE	2
+
+static const char usage[] =
+	"usage: salvo-sim [--npu KEY=VALUE]... [--param KEY=VALUE]... [--stats] [--] COMMAND...\n"
+	"\n"
+	"Run COMMAND with a model of the RK3588's NPU in place of the driver and a board.\n"
+	"\n"
+	"  --npu KEY=VALUE    set up the model:\n"
+	"                       task-ns=N|auto     how long each task takes\n"
+	"                       log=FILE           append every access to FILE\n"
+	"                       inject=KIND[,core=C][,task=K][,marker=V]\n"
+	"                                          lost-irq, hang, iommu-fault, dma-error or\n"
+	"                                          spurious-irq\n"
+	"                       wait-chain, stale-chain, int8-hang, fault-irq, fault-replay=on|off\n"
+	"  --param KEY=VALUE  as the module's: dispatch=linked|stepped, unsafe_inline=0|1\n"
+	"  --stats            print more counters\n"
+	"\n"
+	"The status is COMMAND's, or 1 if the model complained. The model's counters follow on\n"
+	"standard error.\n";
+
+static struct sim_shared shared;
+static bool wants_stats;
+static volatile sig_atomic_t child;
+
+static __attribute__((__noreturn__)) __printf(2, 3) void die(int status, const char *format, ...)
+{
+	va_list args;
+
+	fputs("salvo-sim: ", stderr);
+	va_start(args, format);
+	vfprintf(stderr, format, args);
+	va_end(args);
+	fputs(status == EXIT_USAGE ? "\nSee salvo-sim --help.\n" : "\n", stderr);
+	exit(status);
+}
+
+/* Try it on a model now, so that a mistake stops the run before it starts. */
+static void add_command(const char *command)
+{
+	static struct machine *machine;
+	static size_t used;
+	char reply[512];
+
+	machine = machine ?: machine_create();
+	if (!machine)
+		die(EXIT_FAILURE, "out of memory");
+	if (!strchr(command, '='))
+		die(EXIT_USAGE, "--npu %s: expected KEY=VALUE", command);
+	if (!npu_control(machine_npu(machine), command, reply, sizeof(reply)))
+		die(EXIT_USAGE, "--npu %s: %s", command, reply);
+	if (used + strlen(command) + 2 > sizeof(shared.commands))
+		die(EXIT_USAGE, "the --npu options pass %zu bytes", sizeof(shared.commands));
+	used += sprintf(shared.commands + used, "%s", command) + 1;
+}
+
+static void set_parameter(const char *setting)
+{
+	static const struct {
+		const char *setting;
+		bool *flag, value;
+	} known[] = {
+		{ "dispatch=linked", &shared.stepped, false },
+		{ "dispatch=stepped", &shared.stepped, true },
+		{ "unsafe_inline=0", &shared.unsafe_inline, false },
+		{ "unsafe_inline=1", &shared.unsafe_inline, true },
+		{ "unsafe_inline=N", &shared.unsafe_inline, false },
+		{ "unsafe_inline=Y", &shared.unsafe_inline, true },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		if (!strcmp(setting, known[i].setting)) {
+			*known[i].flag = known[i].value;
+			return;
+		}
+	}
+	die(EXIT_USAGE, "--param %s: expected dispatch=linked|stepped or unsafe_inline=0|1",
+	    setting);
+}
+
+static char **parse(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "npu", required_argument, NULL, 'n' }, { "param", required_argument, NULL, 'p' },
+		{ "stats", no_argument, NULL, 's' },	 { "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'v' },	 {}
+	};
+
+	for (;;) {
+		switch (getopt_long(argc, argv, "+:h", options, NULL)) {
+		case 'n':
+			add_command(optarg);
+			break;
+		case 'p':
+			set_parameter(optarg);
+			break;
+		case 's':
+			wants_stats = true;
+			break;
+		case 'h':
+			exit(fputs(usage, stdout) < 0);
+		case 'v':
+			exit(puts("salvo-sim " SALVO_VERSION) < 0);
+		case ':':
+			die(EXIT_USAGE, "%s needs a value", argv[optind - 1]);
+		case '?':
+			die(EXIT_USAGE, "unknown option %s", argv[optind - 1]);
+		default:
+			if (optind == argc)
+				die(EXIT_USAGE, "no command to run");
+			return argv + optind;
+		}
+	}
+}
+
+static __printf(2, 3) void set_variable(const char *name, const char *format, ...)
+{
+	va_list args;
+	char *value;
+
+	va_start(args, format);
+	if (vasprintf(&value, format, args) < 0 || setenv(name, value, 1))
+		die(EXIT_FAILURE, "out of memory");
+	va_end(args);
+	free(value);
+}
+
+/* Ours goes last, so that a tracer which is already there sees the program's calls first. */
+static void preload_library(void)
+{
+	const char *others = getenv("LD_PRELOAD") ?: "";
+	char self[PATH_MAX], path[PATH_MAX + sizeof(LIBRARY)];
+	int fd;
+
+	if (!realpath("/proc/self/exe", self))
+		die(EXIT_FAILURE, "cannot find /proc/self/exe: %s", strerror(errno));
+	snprintf(path, sizeof(path), "%s/" LIBRARY, dirname(self));
+	fd = open(path, O_RDONLY);
+	if (fd < 0)
+		die(EXIT_FAILURE, "cannot open %s: %s", path, strerror(errno));
+	/* LD_PRELOAD has no way to quote these two. */
+	if (strpbrk(path, " :"))
+		snprintf(path, sizeof(path), "/proc/%d/fd/%d", getpid(), fd);
+	fcntl(fd, F_SETFD, FD_CLOEXEC);
+	set_variable("LD_PRELOAD", "%s%s%s", others, *others ? ":" : "", path);
+}
+
+static int create_node(char *path, size_t size)
+{
+	const char *wanted = getenv("TMPDIR");
+	char directory[PATH_MAX];
+	int fd;
+
+	wanted = wanted && *wanted ? wanted : "/tmp";
+	if (!realpath(wanted, directory))
+		die(EXIT_FAILURE, "cannot make the fake node in %s: %s", wanted, strerror(errno));
+	snprintf(path, size, "%s/salvo-sim-XXXXXX", directory);
+	fd = mkostemp(path, O_CLOEXEC);
+	if (fd < 0)
+		die(EXIT_FAILURE, "cannot make the fake node in %s: %s", wanted, strerror(errno));
+	if (write(fd, &shared, sizeof(shared)) != sizeof(shared)) {
+		unlink(path);
+		die(EXIT_FAILURE, "no room for the fake node in %s", wanted);
+	}
+	set_variable(SIM_NODE_VARIABLE, "%s", path);
+	set_variable("SALVO_DEVICE", "%s", path);
+	return fd;
+}
+
+/* What the terminal sends reaches the child by itself. */
+static void forward_signal(int number, siginfo_t *info, void *context __maybe_unused)
+{
+	if (info->si_code != SI_KERNEL)
+		kill(child, number);
+}
+
+/* Returns the status as a shell would give it. */
+static int run(char **command)
+{
+	static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	struct sigaction action = { .sa_sigaction = forward_signal, .sa_flags = SA_SIGINFO };
+	sigset_t all, old;
+	int status;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &old);
+	child = fork();
+	for (size_t i = 0; child > 0 && i < ARRAY_SIZE(forwarded); i++)
+		sigaction(forwarded[i], &action, NULL);
+	sigprocmask(SIG_SETMASK, &old, NULL);
+	if (!child) {
+		execvp(*command, command);
+		die(errno == ENOENT ? 127 : 126, "cannot run %s: %s", *command, strerror(errno));
+	}
+	while (child < 0 || waitpid(child, &status, 0) < 0) {
+		if (errno != EINTR) {
+			perror("salvo-sim: cannot run the command");
+			return EXIT_FAILURE;
+		}
+	}
+	if (WIFEXITED(status))
+		return WEXITSTATUS(status);
+	fprintf(stderr, "salvo-sim: %s: %s\n", *command, strsignal(WTERMSIG(status)));
+	return 128 + WTERMSIG(status);
+}
+
+int main(int argc, char **argv)
+{
+	char **command = parse(argc, argv), path[PATH_MAX + 32], text[512];
+	int fd, status;
+
+	preload_library();
+	fd = create_node(path, sizeof(path));
+	status = run(command);
+	unlink(path);
+	if (pread(fd, &shared, sizeof(shared), 0) != sizeof(shared))
+		die(EXIT_FAILURE, "the command has overwritten the fake node");
+	if (shared.complaints)
+		fprintf(stderr, "salvo-sim: failed by %" PRIu64 " complaints from the model\n",
+			shared.complaints);
+	if (wants_stats) {
+		npu_format_stats(&shared.counters, text, sizeof(text));
+		fprintf(stderr, "npu: %s\n", text);
+	}
+	npu_format_counters(&shared.counters, text, sizeof(text));
+	fprintf(stderr, "npu: %s\n", text);
+	return status ?: !!shared.complaints;
+}

@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: MIT */
+/* The fake node's objects. One lock guards them all, and an int result is 0 or a negative errno. */
+#ifndef SIM_H
+#define SIM_H
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "array.h"
+#include "model/machine.h"
+#include "salvo_image.h"
+#include "salvo_limits.h"
+#include "shared.h"
+
+#define ALL_CORES	(BIT(NPU_CORES) - 1)
+/* Page 0 is never mapped. */
+#define ADDRESS_SPACE	(BIT_ULL(32) - MMU_PAGE_SIZE)
+
+struct fence {
+	unsigned int refs;
+	bool signalled;
+	int error;
+};
+
+/* Objects by handle. Slot 0 is handle 1. */
+struct table {
+	ARRAY(void *) slots;
+	size_t used, first_free;
+};
+
+struct extent {
+	u32 iova;
+	size_t size;
+};
+
+/* One open() of the node. */
+struct client {
+	unsigned int refs;
+	u64 id;
+	struct machine_space *space;
+	/* In order of address. */
+	ARRAY(struct extent) extents;
+	struct table buffers, programs, queues, syncobjs;
+	/* Queues, with the destroyed ones that still have jobs. */
+	unsigned int queue_count;
+};
+
+struct buffer_use {
+	struct fence *fence;
+	bool write;
+};
+
+struct buffer {
+	unsigned int refs;
+	struct client *client;
+	struct extent extent;
+	/* Only cache maintenance carries data from one view to the other. */
+	u8 *cpu_view, *npu_view;
+	ARRAY(struct buffer_use) uses;
+};
+
+struct program {
+	unsigned int refs;
+	struct client *client;
+	struct salvo_image image;
+	enum drm_salvo_dispatch dispatch;
+	/* Holds a copy for each core, filled when that core first runs the program. */
+	struct extent extent;
+	u8 *copies;
+	u32 placed;
+};
+
+struct verdict {
+	enum drm_salvo_verdict verdict;
+	u32 fault_slot, fault_offset;
+};
+
+struct queue {
+	unsigned int refs;
+	struct client *client;
+	u32 core_mask;
+	enum drm_salvo_priority priority;
+	/* Job numbers. Jobs up to @doomed that have not started are cancelled. */
+	u64 submitted, ended, doomed;
+	struct verdict verdicts[SALVO_VERDICT_HISTORY];
+};
+
+struct dependency {
+	struct fence *fence;
+	bool is_explicit;
+};
+
+struct binding {
+	struct buffer *buffer;
+	u32 iova;
+};
+
+struct job {
+	struct job *next;
+	struct queue *queue;
+	struct program *program;
+	struct fence *fence;
+	ARRAY(struct binding) bindings;
+	ARRAY(struct dependency) dependencies;
+	u64 seqno, deadline_ns;
+	u32 next_kick;
+};
+
+struct syncobj;
+
+extern struct sim {
+	struct sim_shared *shared;
+	struct machine *machine;
+} sim;
+
+/* preload.c */
+__printf(1, 2) void report(const char *format, ...);
+/* For what cannot be undone: memory that ends here ends the process. */
+void require_memory(bool available);
+
+/* scheduler.c */
+void sim_lock(void);
+void sim_unlock(void);
+/* Sleep until a fence or a syncobj changes. Returns false once @deadline_ns has passed. */
+bool sim_wait(s64 deadline_ns);
+void sim_wake(void);
+int scheduler_start(void);
+void scheduler_forget(void);
+void scheduler_push(struct job *job);
+bool scheduler_control(const char *command, char *reply, size_t size);
+
+/* client.c */
+struct client *client_create(u64 id);
+void client_close(struct client *client);
+void client_put(struct client *client);
+int client_map(struct client *client, struct extent *extent, void *memory, u32 access);
+void client_unmap(struct client *client, const struct extent *extent);
+int table_add(struct table *table, void *object, u32 *handle);
+void *table_get(const struct table *table, u32 handle);
+void *table_remove(struct table *table, u32 handle);
+/* Check an array of the caller's, of which array_at() then gives the elements. */
+int array_check(const struct drm_salvo_array *array, size_t size, u32 limit);
+
+static inline void *user_memory(u64 address)
+{
+	return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static inline void *array_at(const struct drm_salvo_array *array, u32 index)
+{
+	return user_memory(array->ptr + (u64)index * array->stride);
+}
+
+/* ioctl.c */
+int node_ioctl(struct client *client, u32 request, void *argument);
+
+/* buffer.c */
+int buffer_create(struct client *client, void *argument);
+int buffer_close(struct client *client, void *argument);
+int buffer_sync(struct client *client, void *argument);
+int buffer_mmap(struct client *client, void **address, size_t size, int protection, int flags,
+		u64 offset);
+void buffer_put(struct buffer *buffer);
+void buffer_add_use(struct buffer *buffer, struct fence *fence, bool write);
+int ranges_check(const struct client *client, const struct drm_salvo_array *ranges);
+void ranges_sync(const struct client *client, const struct drm_salvo_array *ranges,
+		 enum drm_salvo_cache_op op);
+
+/* program.c */
+int program_create(struct client *client, void *argument);
+int program_destroy(struct client *client, void *argument);
+void program_put(struct program *program);
+/* Point @core's copy at the job's buffers. */
+void program_bind(const struct job *job, unsigned int core);
+u32 program_iova(const struct program *program, unsigned int core);
+u32 dispatch_modes(void);
+
+/* queue.c */
+int queue_create(struct client *client, void *argument);
+int queue_destroy(struct client *client, void *argument);
+int queue_wait(struct client *client, void *argument);
+void queue_close(struct queue *queue);
+void queue_put(struct queue *queue);
+
+/* submit.c */
+int job_submit(struct client *client, void *argument);
+void job_free(struct job *job);
+
+/* fence.c */
+struct fence *fence_create(void);
+struct fence *fence_get(struct fence *fence);
+void fence_put(struct fence *fence);
+void fence_signal(struct fence *fence, int error);
+/* Signals once both have. It takes the error of @second, or with @either that of @first too. */
+struct fence *fence_join(struct fence *first, struct fence *second, bool either);
+int fence_export(struct fence *fence, int *fd);
+/* A new reference to the fence behind @fd, or NULL if that is not one of our sync files. */
+struct fence *fence_import(int fd);
+int sync_file_ioctl(struct fence *fence, u32 request, void *argument);
+void fences_forget(void);
+
+/* syncobj.c */
+int syncobj_create(struct client *client, void *argument);
+int syncobj_destroy(struct client *client, void *argument);
+int syncobj_export(struct client *client, void *argument);
+int syncobj_import(struct client *client, void *argument);
+int syncobj_wait(struct client *client, void *argument);
+int syncobj_timeline_wait(struct client *client, void *argument);
+int syncobj_reset(struct client *client, void *argument);
+int syncobj_signal(struct client *client, void *argument);
+int syncobj_timeline_signal(struct client *client, void *argument);
+int syncobj_query(struct client *client, void *argument);
+int syncobj_transfer(struct client *client, void *argument);
+void syncobj_free(struct syncobj *syncobj);
+struct fence *syncobj_find(const struct syncobj *syncobj, u64 point);
+void syncobj_set(struct syncobj *syncobj, u64 point, struct fence *fence);
+
+#endif
