@@ -14,6 +14,10 @@ static const struct command {
 	{ "doctor", doctor_command, "Say why the NPU is missing or slow, and how to mend that" },
 	{ "check", check_command, "Validate recorded programs, with no device" },
 	{ "replay", replay_command, "Run recorded programs on the NPU and compare their output" },
+	{ "trace", trace_command, "Record what a program sends to the NPU" },
+	{ "decode", decode_command, "Disassemble a trace or a dump of command words" },
+	{ "report", report_command, "Summarise a trace: which work reached the NPU" },
+	{ "export", export_command, "Turn the submits of a trace into cases" },
 	{ 0 }
 };
 

@@ -25,5 +25,9 @@ int run_command(int argc, char **argv);
 int selftest_command(int argc, char **argv);
 int check_command(int argc, char **argv);
 int replay_command(int argc, char **argv);
+int trace_command(int argc, char **argv);
+int decode_command(int argc, char **argv);
+int report_command(int argc, char **argv);
+int export_command(int argc, char **argv);
 
 #endif

@@ -1,0 +1,323 @@
+// SPDX-License-Identifier: MIT
+#include <stdio.h>
+
+#include <drm/salvo_accel.h>
+
+#include "operation.h"
+
+#define EW_MULTIPLY		16
+#define CONV_MODE_DEPTHWISE	3
+
+#define INDEX_OF(reg)		((reg) % 0x1000 / sizeof(u32))
+#define FIELD(core, reg, name)	FIELD_GET(reg##_##name, read_or(core, reg, 0))
+
+static bool is_known(const struct core_state *core, u32 reg)
+{
+	return core->units[unit_of(reg)].written[INDEX_OF(reg)];
+}
+
+static u32 read_or(const struct core_state *core, u32 reg, u32 unwritten)
+{
+	const struct unit_state *unit = &core->units[unit_of(reg)];
+
+	return is_known(core, reg) ? unit->values[unit->group][INDEX_OF(reg)] : unwritten;
+}
+
+/* Until a trace shows what the other group holds, this value is the best guess for both. */
+static void write_register(struct core_state *core, u32 reg, u32 value)
+{
+	struct unit_state *unit = &core->units[unit_of(reg)];
+	u32 index = INDEX_OF(reg), other = !unit->group;
+
+	unit->values[unit->group][index] = value;
+	unit->written[index] |= BIT(unit->group);
+	if (!(unit->written[index] & BIT(other)))
+		unit->values[other][index] = value;
+}
+
+static bool is_unit_write(u64 word)
+{
+	return word_is_write(word) && INDEX_OF(word_reg(word)) < UNIT_REGISTERS;
+}
+
+/* BS and BN share a layout. */
+static u32 linear_stages(u32 config, enum stage add, enum stage multiply, enum stage relu)
+{
+	if (config & DPU_BS_CFG_BS_BYPASS)
+		return 0;
+	return (config & DPU_BS_CFG_BS_ALU_BYPASS ? 0 : BIT(add)) |
+	       (config & DPU_BS_CFG_BS_MUL_BYPASS ? 0 : BIT(multiply)) |
+	       (config & DPU_BS_CFG_BS_RELU_BYPASS ? 0 : BIT(relu));
+}
+
+static void decode_ew_stage(struct operation *operation, u32 config)
+{
+	bool lut = !(config & DPU_EW_CFG_EW_LUT_BYPASS);
+	/* Working LUT programs leave an operation on a register enabled, to no effect. */
+	bool operates = !(config & DPU_EW_CFG_EW_OP_BYPASS) &&
+			(!lut || config & DPU_EW_CFG_EW_OP_SRC);
+
+	if (config & DPU_EW_CFG_EW_BYPASS)
+		return;
+	operation->stages |= (lut ? BIT(STAGE_LUT) : 0) | (operates ? BIT(STAGE_EW) : 0) |
+			     (config & DPU_EW_CFG_EW_RELU_BYPASS ? 0 : BIT(STAGE_EW_RELU));
+	if (operates)
+		operation->ew_function = config & DPU_EW_CFG_EW_OP_TYPE ?
+			EW_MULTIPLY : FIELD_GET(DPU_EW_CFG_EW_ALU_ALGO, config);
+}
+
+static void decode_dpu(struct operation *operation, const struct core_state *core)
+{
+	u32 scale = read_or(core, DPU_OUT_CVT_SCALE, 1) & DPU_OUT_CVT_SCALE_OUT_CVT_SCALE;
+
+	operation->out_precision = FIELD(core, DPU_DATA_FORMAT, OUT_PRECISION);
+	operation->stages = linear_stages(read_or(core, DPU_BS_CFG, DPU_BS_CFG_BS_BYPASS),
+					  STAGE_BS_ADD, STAGE_BS_MUL, STAGE_BS_RELU) |
+			    linear_stages(read_or(core, DPU_BN_CFG, DPU_BN_CFG_BN_BYPASS),
+					  STAGE_BN_ADD, STAGE_BN_MUL, STAGE_BN_RELU);
+	decode_ew_stage(operation, read_or(core, DPU_EW_CFG, DPU_EW_CFG_EW_BYPASS));
+	/* Float programs may leave the scale at zero, and it is then ignored. */
+	operation->rescales = scale > 1 || read_or(core, DPU_OUT_CVT_OFFSET, 0) ||
+			      FIELD(core, DPU_OUT_CVT_SHIFT, OUT_CVT_SHIFT) ||
+			      FIELD(core, DPU_OUT_CVT_SHIFT, MINUS_EXP);
+}
+
+static void decode_convolution(struct operation *operation, const struct core_state *core)
+{
+	operation->in_precision = FIELD(core, CNA_CONV_CON1, IN_PRECISION);
+	operation->width = FIELD(core, CNA_DATA_SIZE0, DATAIN_WIDTH);
+	operation->height = FIELD(core, CNA_DATA_SIZE0, DATAIN_HEIGHT);
+	operation->channels = FIELD(core, CNA_DATA_SIZE1, DATAIN_CHANNEL);
+	operation->kernels = FIELD(core, CNA_WEIGHT_SIZE2, WEIGHT_KERNELS);
+	operation->kernel_width = FIELD(core, CNA_WEIGHT_SIZE2, WEIGHT_WIDTH);
+	operation->kernel_height = FIELD(core, CNA_WEIGHT_SIZE2, WEIGHT_HEIGHT);
+	operation->stride_x = FIELD(core, CNA_CONV_CON3, CONV_X_STRIDE);
+	operation->stride_y = FIELD(core, CNA_CONV_CON3, CONV_Y_STRIDE);
+
+	if (FIELD(core, CNA_CONV_CON1, CONV_MODE) == CONV_MODE_DEPTHWISE) {
+		operation->kind = OPERATION_DEPTHWISE;
+	} else if (operation->kernel_width != 1 || operation->kernel_height != 1 ||
+		   operation->stride_x > 1 || operation->stride_y > 1 ||
+		   read_or(core, CNA_PAD_CON0, 0) || FIELD(core, CNA_CONV_CON1, DECONV)) {
+		operation->kind = OPERATION_CONV;
+	} else {
+		operation->kind = OPERATION_MATMUL;
+		operation->height *= operation->width;
+		operation->width = 1;
+	}
+}
+
+static void decode_standalone(struct operation *operation, const struct core_state *core,
+			      bool uploads_lut)
+{
+	operation->in_precision = FIELD(core, DPU_DATA_FORMAT, IN_PRECISION);
+	operation->width = FIELD(core, DPU_DATA_CUBE_WIDTH, WIDTH) + 1;
+	operation->height = FIELD(core, DPU_DATA_CUBE_HEIGHT, HEIGHT) + 1;
+	operation->channels = FIELD(core, DPU_DATA_CUBE_CHANNEL, CHANNEL) + 1;
+
+	if (operation->stages & BIT(STAGE_LUT))
+		operation->kind = OPERATION_LUT;
+	else if (operation->stages)
+		operation->kind = OPERATION_EW;
+	else
+		operation->kind = uploads_lut ? OPERATION_LUT_LOAD : OPERATION_COPY;
+}
+
+static void decode_pool(struct operation *operation, const struct core_state *core)
+{
+	*operation = (struct operation){
+		.kind = OPERATION_POOL,
+		.in_precision = FIELD(core, PPU_DATA_FORMAT, PROC_PRECISION),
+		.out_precision = FIELD(core, PPU_DATA_FORMAT, PROC_PRECISION),
+		.width = FIELD(core, PPU_DATA_CUBE_IN_WIDTH, CUBE_IN_WIDTH) + 1,
+		.height = FIELD(core, PPU_DATA_CUBE_IN_HEIGHT, CUBE_IN_HEIGHT) + 1,
+		.channels = FIELD(core, PPU_DATA_CUBE_IN_CHANNEL, CUBE_IN_CHANNEL) + 1,
+		.kernel_width = FIELD(core, PPU_POOLING_KERNEL_CFG, KERNEL_WIDTH) + 1,
+		.kernel_height = FIELD(core, PPU_POOLING_KERNEL_CFG, KERNEL_HEIGHT) + 1,
+		.stride_x = FIELD(core, PPU_POOLING_KERNEL_CFG, KERNEL_STRIDE_WIDTH) + 1,
+		.stride_y = FIELD(core, PPU_POOLING_KERNEL_CFG, KERNEL_STRIDE_HEIGHT) + 1,
+		.pool_method = FIELD(core, PPU_OPERATION_MODE_CFG, POOLING_METHOD),
+	};
+}
+
+/* A task that relies on registers which were set before the trace began stays unknown. */
+static void decode_engines(struct operation *operation, const struct core_state *core, u32 engines,
+			   bool uploads_lut)
+{
+	if (!(engines & (NPU_ENABLE_CNA | NPU_ENABLE_DPU))) {
+		if (engines & NPU_ENABLE_PPU && is_known(core, PPU_POOLING_KERNEL_CFG))
+			decode_pool(operation, core);
+		return;
+	}
+	if (!(engines & NPU_ENABLE_DPU) || !is_known(core, DPU_DATA_FORMAT) ||
+	    (engines & NPU_ENABLE_CNA && !is_known(core, CNA_WEIGHT_SIZE2)))
+		return;
+
+	decode_dpu(operation, core);
+	if (engines & NPU_ENABLE_PPU)
+		operation->stages |= BIT(STAGE_POOL);
+	if (engines & NPU_ENABLE_CNA)
+		decode_convolution(operation, core);
+	else
+		decode_standalone(operation, core, uploads_lut);
+}
+
+void operation_decode(struct operation *operation, struct core_state *core,
+		      enum inheritance inheritance, const u64 *words, size_t count)
+{
+	u32 configured = 0, engines = 0, lut_entries = 0;
+
+	*operation = (struct operation){ .kind = OPERATION_UNKNOWN };
+	for (size_t i = 0; i < count; i++) {
+		u64 word = words[i];
+
+		if (is_unit_write(word)) {
+			write_register(core, word_reg(word), word_value(word));
+			configured |= unit_enable_bit(unit_of(word_reg(word)));
+			lut_entries += word_reg(word) == DPU_LUT_ACCESS_DATA;
+		} else if (word == DRM_SALVO_WAIT_WORD) {
+			engines = configured;
+			inheritance = INHERIT_PREVIOUS;
+			break;
+		} else if (word_target(word) == NPU_TARGET_ENABLE) {
+			engines = word_value(word);
+			break;
+		}
+	}
+	/* Every full task writes the LUT's data port once. */
+	decode_engines(operation, core, engines, lut_entries > 1);
+
+	for (u32 unit = 1; inheritance == INHERIT_ALTERNATE && unit < UNIT_COUNT; unit++)
+		core->units[unit].group ^= !!(engines & unit_enable_bit(unit));
+}
+
+bool operation_is_plain_matmul(const struct operation *operation)
+{
+	return operation->kind == OPERATION_MATMUL && !operation->stages;
+}
+
+const char *operation_kind_name(u32 kind)
+{
+	static const char *const names[OPERATION_KINDS] = {
+		"unknown", "matmul", "conv", "depthwise", "ew", "lut", "lut-load", "copy", "pool",
+	};
+
+	return names[kind];
+}
+
+const char *precision_name(u32 precision)
+{
+	static const char *const names[] = {
+		[NPU_PRECISION_INT8] = "int8", [NPU_PRECISION_INT16] = "int16",
+		[NPU_PRECISION_FP16] = "fp16", [NPU_PRECISION_BF16] = "bf16",
+		[NPU_PRECISION_INT32] = "int32", [NPU_PRECISION_FP32] = "fp32",
+		[NPU_PRECISION_INT4] = "int4", [NPU_PRECISION_TF32] = "tf32",
+	};
+
+	return names[precision];
+}
+
+static const char *stage_name(const struct operation *operation, enum stage stage)
+{
+	static const char *const functions[EW_MULTIPLY + 1] = {
+		"max", "min", "add", "div", "sub", "abs", "neg", "floor", "ceil",
+		[EW_MULTIPLY] = "mul",
+	};
+	static const char *const stages[STAGE_COUNT] = {
+		"bias", "scale", "relu", "scale", "bias", "relu", NULL, "relu", "lut", "pool",
+	};
+
+	return stages[stage] ?: functions[operation->ew_function] ?: "unknown";
+}
+
+/* The stages in front of the LUT only form its index, and are not worth a mention. */
+static u32 named_stages(const struct operation *operation)
+{
+	u32 index_stages = BIT(STAGE_BN_MUL) | BIT(STAGE_BN_ADD);
+
+	return operation->stages & BIT(STAGE_LUT) ? operation->stages & ~index_stages :
+						    operation->stages;
+}
+
+/* The stage after which a standalone task is named, as a bit. */
+static u32 main_stage(const struct operation *operation)
+{
+	if (operation->kind == OPERATION_LUT)
+		return BIT(STAGE_LUT);
+	if (operation->kind != OPERATION_EW)
+		return 0;
+	return operation->stages & BIT(STAGE_EW) ?: operation->stages & -operation->stages;
+}
+
+static const char *function_name(const struct operation *operation)
+{
+	static const char *const methods[] = { "avg", "max", "min", "unknown" };
+
+	if (operation->kind == OPERATION_POOL)
+		return methods[operation->pool_method];
+	if (operation->kind == OPERATION_EW)
+		return stage_name(operation, __builtin_ctz(main_stage(operation)));
+	return NULL;
+}
+
+void operation_shape(const struct operation *operation, char text[OPERATION_TEXT_SIZE])
+{
+	const struct operation *op = operation;
+
+	if (op->kind == OPERATION_UNKNOWN)
+		*text = '\0';
+	else if (op->kind == OPERATION_MATMUL)
+		sprintf(text, "%ux%ux%u", op->height, op->channels, op->kernels);
+	else if (op->kernel_width)
+		sprintf(text, "%ux%ux%u", op->height, op->width, op->channels);
+	else
+		sprintf(text, "%ux%u", op->height * op->width, op->channels);
+}
+
+void operation_describe(const struct operation *operation, char text[OPERATION_TEXT_SIZE])
+{
+	const struct operation *op = operation;
+	u32 further_stages = named_stages(op) & ~main_stage(op);
+	const char *function = function_name(op);
+
+	text = stpcpy(text, operation_kind_name(op->kind));
+	if (op->kind == OPERATION_UNKNOWN || op->kind == OPERATION_LUT_LOAD)
+		return;
+	if (function)
+		text += sprintf(text, " %s", function);
+	text += sprintf(text, " %s ", precision_name(op->in_precision));
+	operation_shape(op, text);
+	text += strlen(text);
+
+	if (op->kind == OPERATION_CONV)
+		text += sprintf(text, " to %u channels", op->kernels);
+	if (op->kind != OPERATION_MATMUL && op->kernel_width)
+		text += sprintf(text, ", kernel %ux%u, stride %ux%u", op->kernel_height,
+				op->kernel_width, op->stride_y, op->stride_x);
+	if (op->kernels || op->out_precision != op->in_precision)
+		text += sprintf(text, " -> %s", precision_name(op->out_precision));
+	for (u32 stage = 0; stage < STAGE_COUNT; stage++)
+		if (further_stages & BIT(stage))
+			text += sprintf(text, " + %s%s", stage == STAGE_EW ? "ew " : "",
+					stage_name(op, stage));
+}
+
+const char *output_stage_purpose(u32 reg)
+{
+	switch (reg) {
+	case DPU_DATA_CUBE_CHANNEL:
+		return "channels computed";
+	case DPU_WDMA_SIZE_0:
+		return "channels written";
+	case DPU_WDMA_SIZE_1:
+		return "rows and columns written";
+	case DPU_OUT_CVT_OFFSET:
+		return "offset added to each result";
+	case DPU_OUT_CVT_SCALE:
+		return "multiplier of each result";
+	case DPU_OUT_CVT_SHIFT:
+		return "right shift of each result";
+	default:
+		return NULL;
+	}
+}

@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "hexdump.h"
+#include "stream.h"
+#include "tools/common/files.h"
+
+const char *stream_format_name(enum stream_format format)
+{
+	static const char *const names[] = { "trace", "log", "hex", "raw" };
+
+	return names[format];
+}
+
+const char *driver_name(u32 driver)
+{
+	static const char *const names[] = {
+		[TRACE_DRIVER_VENDOR_DRM] = "rknpu",
+		[TRACE_DRIVER_VENDOR_MISC] = "rknpu-misc",
+		[TRACE_DRIVER_ROCKET] = "rocket",
+		[TRACE_DRIVER_SALVO] = "salvo",
+	};
+
+	return driver && driver < ARRAY_SIZE(names) ? names[driver] : "unknown";
+}
+
+int stream_error(const struct stream *stream, u64 offset, const char *format, ...)
+{
+	char message[256];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	return -fail("%s: offset %" PRIu64 ": %s", stream->input->name, offset, message);
+}
+
+int stream_submit(struct stream *stream, const struct trace_submit *submit)
+{
+	stream->submit_count++;
+	stream->next_index = 0;
+	return stream->listener->submit ? stream->listener->submit(stream->context, submit) : 0;
+}
+
+u32 task_core(const struct task *task)
+{
+	u32 core = 0;
+
+	while (core < STREAM_CORES && task->core_mask != BIT(core))
+		core++;
+	return core;
+}
+
+int stream_task(struct stream *stream, struct task *task)
+{
+	struct core_state *core = task->program ? &stream->program_state :
+						  &stream->cores[task_core(task)];
+	struct core_state unchanged;
+
+	task->index = stream->next_index;
+	if (task->head.flags & TRACE_TASK_NOT_RUN) {
+		unchanged = *core;
+		core = &unchanged;
+	} else {
+		stream->next_index++;
+	}
+	operation_decode(&task->operation, core,
+			 task->program ? INHERIT_PREVIOUS : INHERIT_ALTERNATE, task->words,
+			 task->count);
+	return stream->listener->task ? stream->listener->task(stream->context, task) : 0;
+}
+
+int stream_tasks(struct stream *stream, const struct task *model)
+{
+	for (u32 first = 0; first < model->count;) {
+		struct task task = *model;
+
+		if (word_is_null(model->words[first])) {
+			first++;
+			continue;
+		}
+		task.words += first;
+		task.count = task_length(task.words, model->count - first);
+		task.head.address += first * sizeof(u64);
+		if (stream_task(stream, &task))
+			return -1;
+		first += task.count;
+	}
+	return 0;
+}
+
+/* Words that no "# task:" line covers are split at their enable words, like a bare dump. */
+static int play_hexdump(struct stream *stream, const struct hexdump *dump)
+{
+	size_t covered = 0;
+
+	for (size_t i = 0; i <= dump->tasks.count; i++) {
+		const struct hexdump_task *stated = i < dump->tasks.count ? &dump->tasks.items[i] :
+									    NULL;
+		size_t first = stated ? stated->first : dump->words.count;
+		struct task task = {
+			.words = dump->words.items + covered,
+			.count = first - min(first, covered),
+			.head.address = dump->iova + covered * sizeof(u64),
+			.has_address = dump->has_iova,
+		};
+
+		if (stream_tasks(stream, &task))
+			return -1;
+		if (!stated)
+			break;
+		task.words = dump->words.items + first;
+		task.count = stated->count;
+		task.head.address = dump->iova + first * sizeof(u64);
+		if (stream_task(stream, &task))
+			return -1;
+		covered = max_t(size_t, covered, first + stated->count);
+	}
+	return 0;
+}
+
+static int read_hex(struct stream *stream)
+{
+	struct hexdump dump;
+	int result = hexdump_read(&dump, stream->input) ?:
+		     stream_submit(stream, &(struct trace_submit){ .number = 1 }) ?:
+		     play_hexdump(stream, &dump);
+
+	hexdump_free(&dump);
+	return result;
+}
+
+static bool has_known_target(u64 word)
+{
+	u32 target = word_target(word);
+
+	return word_is_null(word) || (target & 1 && __builtin_popcount(target) == 2 &&
+				      target >= NPU_TARGET_SYNC);
+}
+
+/* Raw words have no header, so a word that no unit would take is the only sign of damage. */
+static int read_raw_tasks(struct stream *stream, u64 *words)
+{
+	struct input *input = stream->input;
+	struct task task = { .words = words };
+	size_t size;
+	u64 word;
+
+	while ((size = input_read(input, &word, sizeof(word))) == sizeof(word)) {
+		u64 offset = input->offset - sizeof(word);
+
+		if (!has_known_target(word))
+			return stream_error(stream, offset, "%016" PRIx64 " is no command word%s",
+					    word, offset ? "" : ", and the file is no trace");
+		if (!task.count && word_is_null(word))
+			continue;
+		if (task.count == TASK_MAX_WORDS)
+			return stream_error(stream, offset, "no enable word in %u words",
+					    TASK_MAX_WORDS);
+		if (!task.count && !stream->submit_count &&
+		    stream_submit(stream, &(struct trace_submit){ .number = 1 }))
+			return -1;
+		words[task.count++] = word;
+		if (word_target(word) == NPU_TARGET_ENABLE) {
+			if (stream_task(stream, &task))
+				return -1;
+			task.count = 0;
+		}
+	}
+	if (input_check(input) || (task.count && stream_task(stream, &task)))
+		return -1;
+	if (size)
+		return stream_error(stream, input->offset - size, "the file ends inside a word");
+	return stream->submit_count ? 0 : -fail("%s: no command words", input->name);
+}
+
+static int read_raw(struct stream *stream)
+{
+	u64 *words = xcalloc(TASK_MAX_WORDS, sizeof(*words));
+	int result = read_raw_tasks(stream, words);
+
+	free(words);
+	return result;
+}
+
+static bool starts_with_word(const char *line)
+{
+	u64 word;
+
+	return parse_hex(&line, &word) == 16;
+}
+
+/* A log may begin with any amount of the traced server's own output. */
+static enum stream_format sniff_lines(struct input *start, bool has_nul)
+{
+	bool has_words = false;
+	const char *line;
+
+	while ((line = input_line(start))) {
+		if (strcasestr(line, "[dump]"))
+			return STREAM_LOG;
+		has_words |= starts_with_word(line) || !strncasecmp(line, "# task:", 7);
+	}
+	if (has_words)
+		return STREAM_HEX;
+	return has_nul && start->encoding == INPUT_BYTES ? STREAM_RAW : STREAM_LOG;
+}
+
+static int sniff(struct stream *stream)
+{
+	struct input *input = stream->input, *start;
+	size_t size = input_fill(input);
+	FILE *copy;
+
+	if (input_check(input))
+		return -1;
+	if (!size)
+		return -fail("%s: the file is empty", input->name);
+	/* The magic's line ending is left out here, so that the reader can name its loss. */
+	if (!memcmp(input->buffer, TRACE_MAGIC, min(size, strcspn(TRACE_MAGIC, "\r")))) {
+		stream->format = STREAM_TRACE;
+		return 0;
+	}
+
+	copy = fmemopen(input->buffer, size, "r");
+	if (!copy)
+		return -fail("%s: out of memory", input->name);
+	start = input_from(copy, input->name);
+	if (!start)
+		return -1;
+	stream->format = sniff_lines(start, memchr(input->buffer, 0, size));
+	input_close(start);
+	return 0;
+}
+
+struct stream *stream_open(struct input *input)
+{
+	struct stream *stream;
+
+	if (!input)
+		return NULL;
+	stream = xcalloc(1, sizeof(*stream));
+	stream->input = input;
+	if (!sniff(stream))
+		return stream;
+	stream_close(stream);
+	return NULL;
+}
+
+int stream_read(struct stream *stream, const struct listener *listener, void *context)
+{
+	static int (*const readers[])(struct stream *stream) = {
+		[STREAM_TRACE] = read_trace,
+		[STREAM_LOG] = read_log,
+		[STREAM_HEX] = read_hex,
+		[STREAM_RAW] = read_raw,
+	};
+
+	stream->listener = listener;
+	stream->context = context;
+	return readers[stream->format](stream);
+}
+
+void stream_close(struct stream *stream)
+{
+	input_close(stream->input);
+	free(stream);
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/* The counts behind salvo report. They take the same memory for a file of any length. */
+#ifndef SALVO_TRACE_SUMMARY_H
+#define SALVO_TRACE_SUMMARY_H
+
+#include "stream.h"
+
+/* Past this many different operations, further ones are counted only by their kind. */
+#define SUMMARY_MAX_OPERATIONS	8192
+#define DRIVER_COUNT		(TRACE_DRIVER_SALVO + 1)
+
+struct operation_count {
+	struct operation operation;
+	u64 tasks;
+};
+
+struct summary {
+	enum stream_format format;
+	/* The file was read to its proper end. */
+	bool complete;
+
+	u64 submits, failed_submits;
+	u64 driver_submits[DRIVER_COUNT];
+	u64 fewest_tasks, most_tasks;
+
+	/* Every task is a plain matmul, other work, or unknown. Fused matmuls are other work. */
+	u64 tasks, matmul_tasks, non_matmul_tasks, unknown_tasks;
+	u64 fused_matmul_tasks, rescaled_matmul_tasks;
+	u64 kind_tasks[OPERATION_KINDS];
+	/* The last is for tasks that any core could take. */
+	u64 core_tasks[STREAM_CORES + 1];
+	u64 unread_jobs, link_disagreements, tasks_not_run;
+
+	u64 unit_writes[UNIT_COUNT];
+	/* By plain matmuls, to each of the DPU's registers. */
+	u64 matmul_dpu_writes[UNIT_REGISTERS];
+
+	/* The most frequent first. */
+	struct operation_count operations[SUMMARY_MAX_OPERATIONS];
+	size_t operation_count;
+	u64 unlisted_tasks;
+};
+
+/* Fill a zeroed @summary. Returns -1 if the file is damaged, having counted what came before. */
+int summarise(struct summary *summary, struct stream *stream);
+
+/* Whether every task that was submitted is accounted for. */
+bool summary_is_certain(const struct summary *summary);
+
+#endif
