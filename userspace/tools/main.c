@@ -10,6 +10,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "run", run_command, "Run RMSNorm -> MatMul -> RoPE as one job, and check it" },
 	{ "info", info_command, "Describe the NPU" },
 	{ "doctor", doctor_command, "Say why the NPU is missing or slow, and how to mend that" },
 	{ "check", check_command, "Validate recorded programs, with no device" },

@@ -32,7 +32,7 @@ static void mend_with_overlay(const char *kind)
 		return;
 	}
 	mend("sudo cp " OVERLAYS "/rk3588-npu-%s.dtbo /boot/", kind);
-	more("Name it in the boot entry (fdtoverlays in /boot/extlinux/extlinux.conf), and reboot.");
+	more("Add it to the boot entry (fdtoverlays in extlinux.conf), and reboot.");
 }
 
 static void judge_clock(struct salvo_device *device, const struct survey *survey)
@@ -52,7 +52,8 @@ static void judge_clock(struct salvo_device *device, const struct survey *survey
 		mend_with_overlay("opp");
 	} else {
 		problem("The device tree has operating points, and the driver uses the lowest.");
-		mend("grep . /sys/class/devfreq/*npu*/{governor,max_freq}; sudo dmesg | grep salvo");
+		mend("grep . /sys/class/devfreq/*npu*/{governor,max_freq}");
+		more("sudo dmesg | grep salvo");
 	}
 }
 
@@ -123,7 +124,7 @@ static void explain_binding(const struct survey *survey)
 		problem("The module salvo is not loaded.");
 		mend("sudo modprobe salvo");
 		if (!survey->module_installed)
-			more("It is not installed for this kernel: install salvo-dkms and the kernel's headers first.");
+			more("This kernel lacks it: first install its headers and salvo-dkms.");
 	} else if (*survey->unbound_iommu) {
 		problem("The IOMMU %s has no driver.", survey->unbound_iommu);
 		mend("Boot a kernel that has CONFIG_ROCKCHIP_IOMMU=y.");
@@ -131,7 +132,7 @@ static void explain_binding(const struct survey *survey)
 		problem("salvo is loaded, but waits for the core %s.", survey->unbound_core);
 		mend("echo %s | sudo tee /sys/bus/platform/drivers/salvo/bind",
 		     survey->unbound_core);
-		more("If that fails, 'sudo dmesg' names the clock, supply or domain that it lacks.");
+		more("If that fails, 'sudo dmesg' says what the core lacks.");
 	} else {
 		problem("salvo holds every core, but could not register the device.");
 		mend("sudo dmesg | grep salvo");
@@ -147,7 +148,7 @@ static void explain(const struct survey *survey, const char *failure, int error)
 		mend("Start the container with --group-add and the node's group.");
 	} else if (!survey->has_sysfs) {
 		problem("There is no node, and no /sys to show why: %s", failure);
-		mend("Run 'salvo doctor' on the host, and give the container its node with --device.");
+		mend("Run 'salvo doctor' on the host, and pass its node in with --device.");
 	} else if (!survey->rk3588) {
 		problem("This machine is not an RK3588.");
 		mend("salvo-sim salvo run");

@@ -50,3 +50,12 @@ void matrix_row(const struct matrix *matrix, u32 row, double *values)
 		break;
 	}
 }
+
+double *matrix_widen(const struct matrix *matrix)
+{
+	double *values = xcalloc((size_t)matrix->rows * matrix->columns, sizeof(*values));
+
+	for (size_t row = 0; row < matrix->rows; row++)
+		matrix_row(matrix, row, values + row * matrix->columns);
+	return values;
+}

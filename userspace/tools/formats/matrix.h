@@ -32,4 +32,7 @@ bool matrix_equal(const struct matrix *a, const struct matrix *b);
 /* Widen one row into @values, exactly. */
 void matrix_row(const struct matrix *matrix, u32 row, double *values);
 
+/* Widen every row, into memory to free(). */
+double *matrix_widen(const struct matrix *matrix);
+
 #endif

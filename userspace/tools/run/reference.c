@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: MIT
+#include <math.h>
+#include <stdlib.h>
+
+#include "reference.h"
+#include "tools/common/files.h"
+
+static double dot(const double *a, const double *b, size_t count)
+{
+	/* Four sums, so that an addition need not wait for the one before it. */
+	double sums[4] = { 0 };
+	size_t i = 0;
+
+	for (; i + 4 <= count; i += 4) {
+		sums[0] += a[i] * b[i];
+		sums[1] += a[i + 1] * b[i + 1];
+		sums[2] += a[i + 2] * b[i + 2];
+		sums[3] += a[i + 3] * b[i + 3];
+	}
+	for (; i < count; i++)
+		sums[0] += a[i] * b[i];
+	return sums[0] + sums[1] + sums[2] + sums[3];
+}
+
+void reference_norm(double *rows, size_t count, const struct matrix *gain, double eps)
+{
+	const u32 width = gain->columns;
+	double *gains = matrix_widen(gain);
+
+	for (double *row = rows; row < rows + count * width; row += width) {
+		double scale = 1 / sqrt(dot(row, row, width) / width + eps);
+
+		for (u32 i = 0; i < width; i++)
+			row[i] *= scale * gains[i];
+	}
+	free(gains);
+}
+
+void reference_project(const struct projection *projection, const double *rows, size_t count,
+		       double *results)
+{
+	const u32 inputs = projection->weight.columns, outputs = projection->weight.rows;
+	double *weights = xcalloc(inputs, sizeof(*weights));
+	double *bias = xcalloc(outputs, sizeof(*bias));
+
+	if (projection->bias.data)
+		matrix_row(&projection->bias, 0, bias);
+	for (u32 output = 0; output < outputs; output++) {
+		matrix_row(&projection->weight, output, weights);
+		for (size_t row = 0; row < count; row++)
+			results[row * outputs + output] =
+				dot(rows + row * inputs, weights, inputs) + bias[output];
+	}
+	free(bias);
+	free(weights);
+}
+
+double reference_frequency(const struct rope_config *rope, u32 head_dim, u32 pair)
+{
+	double frequency = pow(rope->theta, -2.0 * pair / head_dim), turns, kept;
+
+	if (!rope->factor)
+		return frequency;
+	/* Llama 3 slows the pairs that turn little over the original context, gradually. */
+	turns = rope->original_positions * frequency / (2 * M_PI);
+	kept = (turns - rope->low_freq_factor) / (rope->high_freq_factor - rope->low_freq_factor);
+	kept = fmin(fmax(kept, 0), 1);
+	return frequency * (kept + (1 - kept) / rope->factor);
+}
+
+void reference_rope(const struct rope_config *rope, double *row, u32 heads, u32 head_dim,
+		    u64 position)
+{
+	const u32 half = head_dim / 2;
+
+	for (u32 pair = 0; pair < half; pair++) {
+		double angle = position * reference_frequency(rope, head_dim, pair);
+		double cosine = cos(angle), sine = sin(angle);
+
+		for (double *at = row + pair; at < row + heads * head_dim; at += head_dim) {
+			double low = at[0], high = at[half];
+
+			at[0] = low * cosine - high * sine;
+			at[half] = high * cosine + low * sine;
+		}
+	}
+}
+
+double reference_silu(double value)
+{
+	return value / (1 + exp(-value));
+}
+
+static void finish_heads(const struct model_config *config, const struct matrix *gain, u32 heads,
+			 const u32 *positions, size_t count, double *rows)
+{
+	if (config->head_norm)
+		reference_norm(rows, count * heads, gain, config->eps);
+	for (size_t row = 0; row < count; row++)
+		reference_rope(&config->rope, rows + row * heads * config->head_dim, heads,
+			       config->head_dim, positions[row]);
+}
+
+void reference_attention_front(const struct layer *layer, double *x, const u32 *positions,
+			       size_t count, double * const *results)
+{
+	const struct model_config *config = &layer->config;
+
+	reference_norm(x, count, &layer->gain, config->eps);
+	reference_project(&layer->q, x, count, results[0]);
+	reference_project(&layer->k, x, count, results[1]);
+	reference_project(&layer->v, x, count, results[2]);
+	finish_heads(config, &layer->q_gain, config->heads, positions, count, results[0]);
+	finish_heads(config, &layer->k_gain, config->kv_heads, positions, count, results[1]);
+}
+
+void reference_feed_forward(const struct layer *layer, double *x, const double *attention,
+			    size_t count, double *result)
+{
+	const size_t narrow = count * layer->config.hidden;
+	const size_t wide = count * layer->config.intermediate;
+	double *gate = xcalloc(2 * wide, sizeof(*gate)), *up = gate + wide;
+
+	reference_project(&layer->output, attention, count, result);
+	for (size_t i = 0; i < narrow; i++) {
+		x[i] += result[i];
+		result[i] = x[i];
+	}
+	reference_norm(x, count, &layer->gain, layer->config.eps);
+	reference_project(&layer->gate, x, count, gate);
+	reference_project(&layer->up, x, count, up);
+	for (size_t i = 0; i < wide; i++)
+		gate[i] = reference_silu(gate[i]) * up[i];
+	reference_project(&layer->down, gate, count, x);
+	for (size_t i = 0; i < narrow; i++)
+		result[i] += x[i];
+	free(gate);
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* The command line of salvo run. */
+#ifndef SALVO_REQUEST_H
+#define SALVO_REQUEST_H
+
+#include "pass.h"
+
+struct request {
+	const char *model;
+	u32 layer;
+	const char *shape;
+	enum layer_part part;
+	const char *inputs[PASS_MAX_INPUTS];
+	u32 tokens;
+	u32 position;
+	u32 seed;
+	const char *output;
+	enum salvo_dispatch dispatch;
+	struct salvo_chain_options placement;
+	u32 repeat;
+	u32 check_tokens;
+	/* One bit for each option that was given. */
+	u32 given;
+};
+
+/* Returns as parse_options() does. */
+int request_parse(struct request *request, int argc, char **argv);
+
+#endif
