@@ -3,6 +3,7 @@
 
 VERSION := 0.1.0
 BUILD ?= build
+KDIR ?= /lib/modules/$(shell uname -r)/build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
@@ -27,7 +28,7 @@ GENERATED :=
 
 include $(sort $(wildcard userspace/*/build.mk userspace/*/*/build.mk selftests/build.mk))
 
-.PHONY: all test-programs generated tidy-flags check lint docs clean help
+.PHONY: all test-programs generated tidy-flags module check lint docs clean help
 all: $(PRODUCTS) ## Build userspace into build/bin and build/lib
 
 test-programs: $(PRODUCTS) $(TEST_PROGRAMS)
@@ -40,6 +41,10 @@ tidy-flags:
 $(BUILD)/obj/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(SALVO_CPPFLAGS) $(CPPFLAGS) $(SALVO_CFLAGS) $(CFLAGS) $(OBJECT_CFLAGS) -MMD -MP -c -o $@ $<
+
+module: ## Build salvo.ko against KDIR, as build/salvo.ko
+	+scripts/build-module $(KDIR) $(BUILD)/module "Kbuild compat drivers uapi"
+	ln -sf module/drivers/accel/salvo/salvo.ko $(BUILD)/salvo.ko
 
 check: ## Install what is missing, then run lint and every test, the lab included
 	+scripts/check

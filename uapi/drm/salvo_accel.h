@@ -14,7 +14,8 @@ extern "C" {
  * - Structures have the same layout for 32- and 64-bit programs. Pointers travel as __u64.
  * - Padding and unknown flags must be zero, or the ioctl fails with EINVAL.
  * - A structure grows only at its end, zero in a new field means the old behaviour, and
- *   DRM_SALVO_PARAM_FEATURES announces it. Constants keep their values.
+ *   DRM_SALVO_PARAM_FEATURES announces it. A new field of an ioctl's own argument also takes a
+ *   flag, because older kernels do not see it. Constants keep their values.
  * - A count past its DRM_SALVO_PARAM_MAX_* limit fails with E2BIG, and an unknown handle with
  *   ENOENT. Once the device is unbound, every ioctl fails with ENODEV.
  * - No field is both input and output, so an interrupted ioctl can be repeated as it is.
@@ -89,9 +90,9 @@ enum drm_salvo_param {
 	DRM_SALVO_PARAM_MAX_SLOTS = 9,
 	/** @DRM_SALVO_PARAM_MAX_TIMEOUT_NS: The longest timeout that a program may need. */
 	DRM_SALVO_PARAM_MAX_TIMEOUT_NS = 10,
-	/** @DRM_SALVO_PARAM_MAX_PROGRAMS: Programs in a file. */
+	/** @DRM_SALVO_PARAM_MAX_PROGRAMS: Programs in a file, destroyed ones with jobs too. */
 	DRM_SALVO_PARAM_MAX_PROGRAMS = 11,
-	/** @DRM_SALVO_PARAM_MAX_QUEUES: Queues in a file, destroyed ones with jobs included. */
+	/** @DRM_SALVO_PARAM_MAX_QUEUES: Queues in a file, destroyed ones with jobs too. */
 	DRM_SALVO_PARAM_MAX_QUEUES = 12,
 	/** @DRM_SALVO_PARAM_MAX_QUEUED_JOBS: Unfinished jobs on a queue. */
 	DRM_SALVO_PARAM_MAX_QUEUED_JOBS = 13,
@@ -140,8 +141,8 @@ struct drm_salvo_bo_create {
 /**
  * struct drm_salvo_range - Part of a buffer, for cache maintenance.
  *
- * A buffer imported from another driver is EINVAL: its exporter keeps it coherent, through
- * DMA_BUF_IOCTL_SYNC.
+ * A range that passes the end of the buffer is ERANGE. A buffer imported from another driver is
+ * EINVAL: its exporter keeps it coherent, through DMA_BUF_IOCTL_SYNC.
  */
 struct drm_salvo_range {
 	/** @handle: The buffer. */

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Frequency scaling, if the device tree has an OPP table. Rates above the base come from an
+ * oscillator inside the NPU's power domain, so the clock is touched only while that is on.
+ */
+
+#include <linux/of.h>
+#include <linux/pm_opp.h>
+#include <linux/units.h>
+
+#include "salvo_device.h"
+#include "salvo_hw.h"
+
+#define BASE_HZ		(200 * HZ_PER_MHZ)
+#define POLLING_MS	50
+
+/* The table is shared, so any core can stand for all. */
+static struct salvo_hw *clock_owner(struct salvo_device *sdev)
+{
+	return sdev->cores[0].hw;
+}
+
+static struct salvo_device *device_of(struct device *core_dev)
+{
+	struct salvo_hw *hw = dev_get_drvdata(core_dev);
+
+	return hw->sdev;
+}
+
+static int apply_wanted_rate(struct salvo_device *sdev)
+{
+	struct salvo_devfreq *clock = &sdev->devfreq;
+	struct salvo_hw *hw = clock_owner(sdev);
+	int ret = 0;
+
+	lockdep_assert_held(&clock->lock);
+
+	if (clock->wanted_hz)
+		ret = dev_pm_opp_set_rate(hw->dev, clock->wanted_hz);
+	/* The firmware ignores a rate that it does not know, and reports success. */
+	WRITE_ONCE(clock->running_hz, clk_get_rate(hw->clocks[SALVO_CLK_NPU].clk));
+	return ret;
+}
+
+static int salvo_devfreq_target(struct device *dev, unsigned long *hz, u32 flags)
+{
+	struct salvo_device *sdev = device_of(dev);
+	struct salvo_devfreq *clock = &sdev->devfreq;
+	struct dev_pm_opp *opp;
+	int ret = 0;
+
+	opp = devfreq_recommended_opp(dev, hz, flags);
+	if (IS_ERR(opp))
+		return PTR_ERR(opp);
+	dev_pm_opp_put(opp);
+
+	mutex_lock(&clock->lock);
+	clock->wanted_hz = *hz;
+	if (clock->powered)
+		ret = apply_wanted_rate(sdev);
+	else
+		WRITE_ONCE(clock->running_hz, *hz);
+	mutex_unlock(&clock->lock);
+	return ret;
+}
+
+/* The load is that of the busiest core: idle ones must not slow it down. */
+static int salvo_devfreq_status(struct device *dev, struct devfreq_dev_status *status)
+{
+	struct salvo_device *sdev = device_of(dev);
+	struct salvo_devfreq *clock = &sdev->devfreq;
+	ktime_t now = ktime_get();
+	u64 busiest_ns = 0;
+
+	for (unsigned int i = 0; i < sdev->core_count; i++) {
+		u64 busy_ns = salvo_core_busy_ns(&sdev->cores[i]);
+
+		busiest_ns = max(busiest_ns, busy_ns - clock->sampled_busy_ns[i]);
+		clock->sampled_busy_ns[i] = busy_ns;
+	}
+	status->total_time = ktime_us_delta(now, clock->sampled_at);
+	status->busy_time = min_t(u64, div_u64(busiest_ns, NSEC_PER_USEC), status->total_time);
+	status->current_frequency = READ_ONCE(clock->running_hz);
+	clock->sampled_at = now;
+	return 0;
+}
+
+static int add_governor(struct salvo_device *sdev, struct device *dev)
+{
+	struct salvo_devfreq *clock = &sdev->devfreq;
+	unsigned long hz = BASE_HZ;
+	struct devfreq *devfreq;
+	struct dev_pm_opp *opp;
+
+	opp = dev_pm_opp_find_freq_ceil(dev, &hz);
+	if (IS_ERR(opp))
+		return PTR_ERR(opp);
+	dev_pm_opp_put(opp);
+
+	clock->profile = (struct devfreq_dev_profile){
+		.initial_freq = hz,
+		.polling_ms = POLLING_MS,
+		.timer = DEVFREQ_TIMER_DELAYED,
+		.target = salvo_devfreq_target,
+		.get_dev_status = salvo_devfreq_status,
+		.is_cooling_device = true,
+	};
+	clock->sampled_at = ktime_get();
+	devfreq = devfreq_add_device(dev, &clock->profile, DEVFREQ_GOV_SIMPLE_ONDEMAND, NULL);
+	if (IS_ERR(devfreq))
+		return PTR_ERR(devfreq);
+
+	devfreq_suspend_device(devfreq);
+	clock->devfreq = devfreq;
+	return 0;
+}
+
+static int start_scaling(struct salvo_device *sdev, struct device *dev)
+{
+	static const char *const names[] = { "npu", NULL };
+	struct dev_pm_opp_config config = { .clk_names = names, .regulator_names = names };
+	struct salvo_devfreq *clock = &sdev->devfreq;
+	int ret;
+
+	clock->opp_token = dev_pm_opp_set_config(dev, &config);
+	if (clock->opp_token < 0)
+		return clock->opp_token;
+
+	ret = dev_pm_opp_of_add_table(dev);
+	if (ret)
+		goto err_config;
+	ret = add_governor(sdev, dev);
+	if (ret)
+		goto err_table;
+	return 0;
+
+err_table:
+	dev_pm_opp_of_remove_table(dev);
+err_config:
+	dev_pm_opp_clear_config(clock->opp_token);
+	return ret;
+}
+
+/* A table that cannot be used costs speed, not the device. */
+void salvo_devfreq_init(struct salvo_device *sdev)
+{
+	struct device *dev = clock_owner(sdev)->dev;
+	int ret;
+
+	mutex_init(&sdev->devfreq.lock);
+	if (!of_find_property(dev->of_node, "operating-points-v2", NULL))
+		return;
+
+	ret = start_scaling(sdev, dev);
+	if (ret)
+		dev_warn(dev, "not scaling the clock (%pe): it needs npu-supply and devfreq\n",
+			 ERR_PTR(ret));
+}
+
+void salvo_devfreq_fini(struct salvo_device *sdev)
+{
+	struct salvo_devfreq *clock = &sdev->devfreq;
+	struct device *dev = clock_owner(sdev)->dev;
+
+	if (!clock->devfreq)
+		return;
+
+	devfreq_remove_device(clock->devfreq);
+	/* Rate zero drops the OPP core's hold on the regulator, and changes no clock. */
+	dev_pm_opp_set_rate(dev, 0);
+	dev_pm_opp_of_remove_table(dev);
+	dev_pm_opp_clear_config(clock->opp_token);
+}
+
+/* Called once every core is powered. If the rate cannot be raised, jobs run at the base rate. */
+void salvo_devfreq_resume(struct salvo_device *sdev)
+{
+	struct salvo_devfreq *clock = &sdev->devfreq;
+
+	mutex_lock(&clock->lock);
+	clock->powered = true;
+	apply_wanted_rate(sdev);
+	mutex_unlock(&clock->lock);
+
+	if (clock->devfreq) {
+		clock->sampled_at = ktime_get();
+		devfreq_resume_device(clock->devfreq);
+	}
+}
+
+/* No core may power down unless this succeeds. */
+int salvo_devfreq_suspend(struct salvo_device *sdev)
+{
+	struct salvo_devfreq *clock = &sdev->devfreq;
+	int ret;
+
+	if (!clock->devfreq)
+		return 0;
+
+	mutex_lock(&clock->lock);
+	ret = dev_pm_opp_set_rate(clock_owner(sdev)->dev, BASE_HZ);
+	clock->powered = ret != 0;
+	mutex_unlock(&clock->lock);
+
+	if (!ret)
+		devfreq_suspend_device(clock->devfreq);
+	return ret;
+}
