@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The lab's power domains, clocks, resets and regulator, over the model's board block. They answer
+ * to the RK3588's binding numbers, so the driver under test cannot tell. Never unloaded.
+ */
+
+#include <linux/clk-provider.h>
+#include <linux/module.h>
+#include <linux/of.h>
+#include <linux/platform_device.h>
+#include <linux/pm_domain.h>
+#include <linux/regulator/driver.h>
+#include <linux/reset-controller.h>
+
+#include "board.h"
+#include "rk3588-npu-ids.h"
+
+#define RK3588_PD_NPU (RK3588_PD_NPUTOP - 1)
+
+void __iomem *board;
+
+static unsigned int fail_clock;
+module_param(fail_clock, uint, 0644);
+MODULE_PARM_DESC(fail_clock, "Make the compute clock fail to start this many times");
+
+/* The binding's number for each of the board block's gates and reset lines. */
+static const u32 gate_ids[] = {
+	ACLK_NPU0, HCLK_NPU0, ACLK_NPU1, HCLK_NPU1, ACLK_NPU2, HCLK_NPU2, PCLK_NPU_ROOT,
+};
+
+static const u32 reset_ids[] = {
+	SRST_A_RKNN0, SRST_H_RKNN0, SRST_A_RKNN1, SRST_H_RKNN1, SRST_A_RKNN2, SRST_H_RKNN2,
+};
+
+static struct clk_hw *gates[ARRAY_SIZE(gate_ids)];
+static struct generic_pm_domain domains[NPU_BOARD_DOMAINS];
+
+static int index_of(const u32 *ids, int count, u32 id)
+{
+	while (count--)
+		if (ids[count] == id)
+			return count;
+	return -EINVAL;
+}
+
+static struct clk_hw *find_gate(struct of_phandle_args *spec, void *data)
+{
+	int index = index_of(gate_ids, ARRAY_SIZE(gate_ids), spec->args[0]);
+
+	return index < 0 ? ERR_PTR(index) : gates[index];
+}
+
+static int add_gates(struct device *dev)
+{
+	char name[16];
+
+	for (int i = 0; i < ARRAY_SIZE(gates); i++) {
+		snprintf(name, sizeof(name), "npu_gate%d", i);
+		gates[i] = clk_hw_register_gate(dev, name, NULL, 0, board + NPU_BOARD_GATE(i), 0, 0,
+						NULL);
+		if (IS_ERR(gates[i]))
+			return PTR_ERR(gates[i]);
+	}
+	return of_clk_add_hw_provider(dev->of_node, find_gate, NULL);
+}
+
+static int compute_prepare(struct clk_hw *hw)
+{
+	if (fail_clock) {
+		fail_clock--;
+		return -EIO;
+	}
+	writel(1, board + NPU_BOARD_GATE(NPU_BOARD_NPU_CLK));
+	return 0;
+}
+
+static void compute_unprepare(struct clk_hw *hw)
+{
+	writel(0, board + NPU_BOARD_GATE(NPU_BOARD_NPU_CLK));
+}
+
+static unsigned long compute_recalc_rate(struct clk_hw *hw, unsigned long parent_rate)
+{
+	return readl(board + NPU_BOARD_RATE_HZ);
+}
+
+static int compute_determine_rate(struct clk_hw *hw, struct clk_rate_request *request)
+{
+	return 0;
+}
+
+static int compute_set_rate(struct clk_hw *hw, unsigned long rate, unsigned long parent_rate)
+{
+	writel(rate, board + NPU_BOARD_RATE_HZ);
+	return 0;
+}
+
+static int add_compute_clock(struct device *dev)
+{
+	static const struct clk_ops ops = {
+		.prepare = compute_prepare,
+		.unprepare = compute_unprepare,
+		.recalc_rate = compute_recalc_rate,
+		.determine_rate = compute_determine_rate,
+		.set_rate = compute_set_rate,
+	};
+	static const struct clk_init_data init = {
+		.name = "scmi_clk_npu",
+		.ops = &ops,
+		.flags = CLK_GET_RATE_NOCACHE,
+	};
+	static struct clk_hw clock = { .init = &init };
+
+	return clk_hw_register(dev, &clock) ?:
+	       of_clk_add_hw_provider(of_get_child_by_name(dev->of_node, "firmware-clock"),
+				      of_clk_hw_simple_get, &clock);
+}
+
+static int reset_assert(struct reset_controller_dev *controller, unsigned long line)
+{
+	writel(1, board + NPU_BOARD_RESET(line));
+	return 0;
+}
+
+static int reset_deassert(struct reset_controller_dev *controller, unsigned long line)
+{
+	writel(0, board + NPU_BOARD_RESET(line));
+	return 0;
+}
+
+static int find_reset(struct reset_controller_dev *controller, const struct of_phandle_args *spec)
+{
+	return index_of(reset_ids, ARRAY_SIZE(reset_ids), spec->args[0]);
+}
+
+static int add_resets(struct device *dev)
+{
+	static const struct reset_control_ops ops = {
+		.assert = reset_assert,
+		.deassert = reset_deassert,
+	};
+	static struct reset_controller_dev controller = {
+		.ops = &ops,
+		.nr_resets = ARRAY_SIZE(reset_ids),
+		.of_reset_n_cells = 1,
+		.of_xlate = find_reset,
+	};
+
+	controller.of_node = dev->of_node;
+	return reset_controller_register(&controller);
+}
+
+static int domain_on(struct generic_pm_domain *domain)
+{
+	writel(1, board + NPU_BOARD_POWER(domain - domains));
+	return 0;
+}
+
+static int domain_off(struct generic_pm_domain *domain)
+{
+	writel(0, board + NPU_BOARD_POWER(domain - domains));
+	return 0;
+}
+
+static int add_domains(struct device *dev)
+{
+	static const char *const names[] = { "npu", "nputop", "npu1", "npu2" };
+	static struct generic_pm_domain *by_id[RK3588_PD_NPU + NPU_BOARD_DOMAINS];
+	static struct genpd_onecell_data provider = { by_id, ARRAY_SIZE(by_id) };
+	int ret = 0;
+
+	for (int i = 0; !ret && i < NPU_BOARD_DOMAINS; i++) {
+		domains[i].name = names[i];
+		domains[i].power_on = domain_on;
+		domains[i].power_off = domain_off;
+		by_id[RK3588_PD_NPU + i] = &domains[i];
+		ret = pm_genpd_init(&domains[i], NULL, true);
+		if (!ret && i)
+			ret = pm_genpd_add_subdomain(&domains[i > 1], &domains[i]);
+	}
+	return ret ?: of_genpd_add_provider_onecell(dev->of_node, &provider);
+}
+
+static int rail_get(struct regulator_dev *rail)
+{
+	return readl(board + NPU_BOARD_MICROVOLTS);
+}
+
+static int rail_set(struct regulator_dev *rail, int min_uv, int max_uv, unsigned int *selector)
+{
+	writel(min_uv, board + NPU_BOARD_MICROVOLTS);
+	return 0;
+}
+
+static int add_rail(struct device *dev)
+{
+	static const struct regulator_ops ops = {
+		.get_voltage = rail_get,
+		.set_voltage = rail_set,
+	};
+	static const struct regulator_desc desc = {
+		.name = "vdd_npu_s0",
+		.of_match = "vdd-npu",
+		.ops = &ops,
+		.continuous_voltage_range = true,
+	};
+	struct regulator_config config = { .dev = dev };
+
+	return PTR_ERR_OR_ZERO(devm_regulator_register(dev, &desc, &config));
+}
+
+static int board_probe(struct platform_device *pdev)
+{
+	struct device *dev = &pdev->dev;
+
+	/* Not requested, because it lies in a reserved hole that the kernel has claimed. */
+	board = ioremap(NPU_BOARD_BASE, PAGE_SIZE);
+	if (!board)
+		return -ENOMEM;
+
+	return add_rail(dev) ?: add_gates(dev) ?: add_compute_clock(dev) ?: add_resets(dev) ?:
+	       add_domains(dev) ?: control_register();
+}
+
+static const struct of_device_id board_match[] = {
+	{ .compatible = "salvo,lab-board" },
+	{}
+};
+
+static struct platform_driver board_driver = {
+	.probe = board_probe,
+	.driver = {
+		.name = "salvo-lab",
+		.of_match_table = board_match,
+		.suppress_bind_attrs = true,
+	},
+};
+
+static int __init board_init(void)
+{
+	return platform_driver_register(&board_driver);
+}
+module_init(board_init);
+
+MODULE_DESCRIPTION("The board around salvo's modelled RK3588 NPU");
+MODULE_LICENSE("GPL");
