@@ -1,5 +1,25 @@
 # SPDX-License-Identifier: MIT
 
-.PHONY: lab
+# The kselftests need kselftest_harness.h, so they are built only when HARNESS names its directory.
+KSELFTESTS := $(patsubst selftests/%.c,$(BUILD)/selftests/%,$(wildcard selftests/*.c))
+
+# The harness's macros compare signed with unsigned, shadow variables and declare no prototypes.
+$(BUILD)/obj/selftests/%.o: OBJECT_CFLAGS = -isystem $(HARNESS) \
+	$(if $(filter %_test.o,$@),-Wno-sign-compare -Wno-shadow -Wno-missing-prototypes)
+
+$(BUILD)/selftests/%: $(BUILD)/obj/selftests/%.o $(call objects,selftests/common/*.c)
+	$(LINK) -pthread
+
+TEST_PROGRAMS += $(if $(HARNESS),$(KSELFTESTS))
+
+.PHONY: lab kselftests soak
 lab: ## Prepare the lab, without booting it
 	selftests/lab/prepare
+
+kselftests: ## Build the kselftests for this machine, into build/selftests
+	$(MAKE) HARNESS=$$(selftests/lab/build-kernel --source debug)/tools/testing/selftests \
+		$(KSELFTESTS)
+
+soak: ## Run 20,000 jobs from 30 clients in the lab, with faults and kills
+	selftests/lab/run --dt opp --append kmemleak=on --timeout 7200 -- \
+		without-leaks soak --clients 30 --jobs 20000 --faults 200 --kills 100

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: MIT
+/* Jobs compute the right thing, on every core and in both dispatch modes. */
+
+#include "common/fixture.h"
+
+#define DISPATCH_PARAMETER	"/sys/module/salvo/parameters/dispatch"
+#define CHAIN_LIMIT		4095
+
+NPU_FIXTURE(job, false)
+NPU_FIXTURE(job_as_root, true)
+
+FIXTURE(chain) { struct npu npu; };
+FIXTURE_SETUP(chain) { npu_setup(&self->npu); drop_privileges(); }
+FIXTURE_TEARDOWN(chain) { npu_teardown(); }
+
+FIXTURE_VARIANT(chain) {
+	u32 dispatch;
+	u32 tasks;
+	u32 kicks;
+};
+
+FIXTURE_VARIANT_ADD(chain, one_task) { DRM_SALVO_DISPATCH_LINKED, 1, 1 };
+FIXTURE_VARIANT_ADD(chain, longest) { DRM_SALVO_DISPATCH_LINKED, CHAIN_LIMIT, 1 };
+FIXTURE_VARIANT_ADD(chain, cut) { DRM_SALVO_DISPATCH_LINKED, CHAIN_LIMIT + 1, 2 };
+FIXTURE_VARIANT_ADD(chain, stepped) { DRM_SALVO_DISPATCH_STEPPED, 54, 54 };
+
+TEST_F(chain, takes_one_interrupt_per_kick)
+{
+	struct source source;
+	struct sum sum;
+
+	source_sum(&source, variant->tasks);
+	source.dispatch = variant->dispatch;
+	sum_init_from(&sum, self->npu.fd, &source, self->npu.first_core);
+	ASSERT_TRUE(sum_runs(&sum));
+	if (!lab_present())
+		return;
+
+	/* A slow host could let the NPU fall asleep between two jobs; then measure again. */
+	for (int attempt = 0; attempt < 5 && (!attempt || lab_count("mmu") > 2 * variant->kicks);
+	     attempt++) {
+		sum_submit(&sum);
+		ASSERT_EQ(DRM_SALVO_VERDICT_DONE, verdict_of(sum.fd, &sum.job));
+		lab("clear");
+		sum_submit(&sum);
+		ASSERT_EQ(DRM_SALVO_VERDICT_DONE, verdict_of(sum.fd, &sum.job));
+	}
+	EXPECT_GE(2 * variant->kicks, lab_count("mmu"));
+	EXPECT_GE(14 * variant->kicks, lab_count("mmio"));
+	EXPECT_EQ(variant->kicks, lab_count("kicks"));
+	EXPECT_EQ(variant->kicks, lab_count("irqs"));
+	EXPECT_EQ(variant->tasks, lab_count("tasks"));
+}
+
+TEST_F(job, every_core_runs_its_queue)
+{
+	for (int core = 0; core < 3; core++) {
+		char counter[16];
+		struct sum sum;
+		u32 queue;
+
+		if (!(self->npu.cores & BIT(core))) {
+			EXPECT_EQ(-EINVAL, try_queue_create(self->npu.fd, BIT(core), 0, &queue));
+			continue;
+		}
+		sum_init(&sum, self->npu.fd, TASKS, BIT(core));
+		EXPECT_TRUE(sum_runs(&sum));
+		snprintf(counter, sizeof(counter), "core%d_bytes", core);
+		if (lab_present())
+			EXPECT_EQ(SUM_SLOTS * TASKS * SUM_TASK_BYTES, lab_count(counter));
+	}
+}
+
+TEST_F(job, a_program_follows_its_bindings)
+{
+	struct sum *first = &self->npu.sum, second;
+
+	sum_init(&second, first->fd, TASKS, self->npu.first_core);
+	second.job.program = first->job.program;
+	for (int round = 0; round < 2; round++) {
+		EXPECT_TRUE(sum_runs(first));
+		EXPECT_TRUE(sum_runs(&second));
+		EXPECT_TRUE(sum_is_right(first));
+	}
+}
+
+TEST_F(job, one_buffer_can_be_input_and_output)
+{
+	struct sum *sum = &self->npu.sum;
+	struct buffer *a = &sum->buffers[SLOT_A];
+
+	sum->bindings[SLOT_OUT] = (struct drm_salvo_binding){ a->handle, .offset = a->size };
+	sum_submit(sum);
+	ASSERT_EQ(DRM_SALVO_VERDICT_DONE, verdict_of(sum->fd, &sum->job));
+	must(try_buffer_sync(sum->fd, a->handle, a->size, a->size, DRM_SALVO_CACHE_INVALIDATE));
+	EXPECT_TRUE(sum_matches(sum, a->data + a->size));
+}
+
+TEST_F(job, a_chain_can_end_in_pooling)
+{
+	static const u32 largest_of_2x2[][2] = {
+		{ PPU_DATA_CUBE_IN_WIDTH, 1 }, { PPU_DATA_CUBE_IN_HEIGHT, 1 },
+		{ PPU_DATA_CUBE_IN_CHANNEL, 7 }, { PPU_DATA_CUBE_OUT_CHANNEL, 7 },
+		{ PPU_OPERATION_MODE_CFG, 0x11 }, { PPU_POOLING_KERNEL_CFG, 0x110101 },
+		{ PPU_DST_SURF_STRIDE, 16 }, { PPU_DATA_FORMAT, 16 + NPU_PRECISION_FP16 },
+		{ PPU_MISC_CTRL, 3 }, { PPU_RDMA_CUBE_IN_WIDTH, 1 }, { PPU_RDMA_CUBE_IN_HEIGHT, 1 },
+		{ PPU_RDMA_CUBE_IN_CHANNEL, 7 }, { PPU_RDMA_SRC_LINE_STRIDE, 32 },
+		{ PPU_RDMA_SRC_SURF_STRIDE, 64 }, { PPU_RDMA_DATA_FORMAT, NPU_PRECISION_FP16 },
+	};
+	struct source source;
+	const u16 *in, *out;
+	struct sum sum;
+
+	source_init(&source, 1);
+	for (size_t i = 0; i < ARRAY_SIZE(largest_of_2x2); i++)
+		source_write(&source, largest_of_2x2[i][0], largest_of_2x2[i][1]);
+	source_address(&source, PPU_RDMA_SRC_BASE_ADDR, SLOT_A, 0);
+	source_address(&source, PPU_DST_BASE_ADDR, SLOT_OUT, 0);
+	source_end_task(&source);
+	sum_init_from(&sum, self->npu.fd, &source, 0);
+
+	sum_submit(&sum);
+	ASSERT_EQ(DRM_SALVO_VERDICT_DONE, verdict_of(sum.fd, &sum.job));
+	ASSERT_FALSE(sum_is_untouched(&sum));
+	in = sum.buffers[SLOT_A].data;
+	out = sum.buffers[SLOT_OUT].data;
+	/* Positive halves order as integers do. */
+	for (int c = 0; c < 8; c++) {
+		u16 top = max(in[c], in[8 + c]), bottom = max(in[16 + c], in[24 + c]);
+
+		EXPECT_EQ(max(top, bottom), out[c]);
+	}
+}
+
+TEST_F(job_as_root, the_module_parameter_forces_stepped)
+{
+	struct drm_salvo_program_create args;
+	struct source source;
+	u64 modes;
+	int ret;
+
+	NEED_ROOT();
+	source_sum(&source, TASKS);
+	args = source_args(&source);
+	EXPECT_EQ(-EINVAL, try_write_text(DISPATCH_PARAMETER, "inline"));
+
+	must(try_write_text(DISPATCH_PARAMETER, "stepped"));
+	modes = get_param(self->npu.fd, DRM_SALVO_PARAM_DISPATCH_MODES);
+	ret = try_ioctl(self->npu.fd, DRM_IOCTL_SALVO_PROGRAM_CREATE, &args);
+	must(try_write_text(DISPATCH_PARAMETER, "linked"));
+
+	ASSERT_EQ(0, ret);
+	EXPECT_EQ(0, modes & BIT(DRM_SALVO_DISPATCH_LINKED));
+	EXPECT_EQ(DRM_SALVO_DISPATCH_STEPPED, args.dispatch_used);
+	EXPECT_EQ(TASKS, args.kick_count);
+	self->npu.sum.job.program = args.program;
+	EXPECT_TRUE(sum_runs(&self->npu.sum));
+}
+
+TEST_HARNESS_MAIN
