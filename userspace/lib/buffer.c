@@ -4,7 +4,7 @@
 
 #include "device.h"
 
-static int allocate(struct salvo_buffer *buffer)
+static int create_and_map(struct salvo_buffer *buffer)
 {
 	struct drm_salvo_bo_create args = { .size = buffer->size };
 	void *data;
@@ -35,7 +35,7 @@ struct salvo_buffer *salvo_buffer_create(struct salvo_device *device, size_t siz
 	buffer->refs = 1;
 	buffer->device = hold(device);
 	buffer->size = size;
-	if (allocate(buffer)) {
+	if (create_and_map(buffer)) {
 		salvo_buffer_destroy(buffer);
 		return NULL;
 	}

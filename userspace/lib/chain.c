@@ -12,7 +12,7 @@
 #define MAX_TENSORS		16384U
 
 /* The norm's scale factors must be normal in fp16. */
-#define MIN_NORM_FLOOR		6.2e-5f
+#define MIN_NORM_FLOOR		0.000062f
 #define MAX_EPSILON		1.0f
 
 #define refuse(chain, ...)	(error_set(EINVAL, __VA_ARGS__), chain_keep_error(chain), NULL)
@@ -53,7 +53,7 @@ void salvo_chain_destroy(struct salvo_chain *chain)
 {
 	if (!chain)
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(chain->jobs); i++)
+	for (size_t i = 0; i < chain->info.jobs; i++)
 		salvo_job_destroy(chain->jobs[i]);
 	for (size_t i = 0; i < chain->tensors.count; i++) {
 		struct salvo_tensor *tensor = chain->tensors.items[i];
@@ -150,7 +150,7 @@ static struct salvo_tensor *append(struct salvo_chain *chain, enum operation ope
 		.operation = operation,
 		.operands = { a, b },
 	};
-	strcpy(tensor->name, operation_name(operation));
+	snprintf(tensor->name, sizeof(tensor->name), "%s", operation_name(operation));
 	return tensor;
 }
 
@@ -200,8 +200,8 @@ int norm_check_settings(u32 width, float epsilon)
 	if (!width || width > MAX_NORM_WIDTH)
 		return fail(EINVAL, "a norm spans 1 to %u values, not %u", MAX_NORM_WIDTH, width);
 	if (!(width * epsilon >= MIN_NORM_FLOOR && epsilon <= MAX_EPSILON))
-		return fail(EINVAL, "epsilon is %g, and a norm of %u values needs %.3g to %g", epsilon,
-			    width, MIN_NORM_FLOOR / width, MAX_EPSILON);
+		return fail(EINVAL, "epsilon is %g, and a norm of %u values needs %.3g to %g",
+			    epsilon, width, MIN_NORM_FLOOR / width, MAX_EPSILON);
 	return 0;
 }
 
@@ -217,8 +217,9 @@ struct salvo_tensor *salvo_chain_rms_norm(struct salvo_chain *chain, struct salv
 		return chain_keep_error(chain);
 	whole_rows = width == x->columns;
 	if (!whole_rows && (x->columns % width || width % GROUP_CHANNELS))
-		return refuse(chain, "rms_norm: a head of %u must be a multiple of %d and divide %u columns",
-			      width, GROUP_CHANNELS, x->columns);
+		return refuse(chain,
+			      "rms_norm: width %u must divide %u columns, in multiples of %d",
+			      width, x->columns, GROUP_CHANNELS);
 
 	result = append(chain, OPERATION_RMS_NORM, in_layout(x, whole_rows ? 0 : width), NULL);
 	if (!result)
@@ -243,7 +244,7 @@ struct salvo_tensor *salvo_chain_matmul(struct salvo_chain *chain, struct salvo_
 	if (!takes(chain, OPERATION_MATMUL, x, weights->integer ? SALVO_I8 : SALVO_F16))
 		return NULL;
 	if (x->columns != weights->inputs)
-		return refuse(chain, "matmul: the operand has %u columns, and the weights %u inputs",
+		return refuse(chain, "matmul: the operand has %u columns, the weights %u inputs",
 			      x->columns, weights->inputs);
 	result = append(chain, OPERATION_MATMUL, in_layout(x, 0), NULL);
 	if (result) {

@@ -6,6 +6,7 @@
 #include "rope.h"
 #include "weights.h"
 
+#define MAX_OPERANDS		2
 #define MAX_NORM_WIDTH		4096U
 #define MAX_SOFTMAX_COLUMNS	32768U
 
@@ -42,7 +43,7 @@ struct salvo_tensor {
 	bool is_output;
 
 	enum operation operation;
-	struct salvo_tensor *operands[2];
+	struct salvo_tensor *operands[MAX_OPERANDS];
 	struct salvo_weights *weights;
 	struct salvo_rope *rope;
 	u16 *gain;

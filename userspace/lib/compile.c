@@ -87,10 +87,12 @@ static int add_job(struct salvo_chain *chain, const struct job_plan *plan,
 	chain->info.tasks += program->info.tasks;
 	chain->info.kicks += program->info.kicks;
 
-	for (u32 slot = 0; slot <= plan->weights.count; slot++)
-		if (salvo_job_bind(job, slot, slot ? plan->weights.items[slot - 1] : chain->buffer, 0,
-				   SALVO_BIND_NO_IMPLICIT_WAIT))
+	for (u32 slot = 0; slot <= plan->weights.count; slot++) {
+		struct salvo_buffer *buffer = slot ? plan->weights.items[slot - 1] : chain->buffer;
+
+		if (salvo_job_bind(job, slot, buffer, 0, SALVO_BIND_NO_IMPLICIT_WAIT))
 			return -1;
+	}
 	return 0;
 }
 

@@ -42,9 +42,9 @@ static void copy_from_cube(const struct row_block *block)
 }
 
 /* @piece is the part of @block that starts at @rows, but with its own rows on the stack. */
-typedef void piece_fn(const struct row_block *block, u8 *rows, const struct row_block *piece);
-
-static inline void for_each_piece(const struct row_block *block, piece_fn *move)
+static inline void for_each_piece(const struct row_block *block,
+				  void (*move)(const struct row_block *block, u8 *rows,
+					       const struct row_block *piece))
 {
 	_Alignas(SALVO_ALIGN) u8 staging[sizeof(s32) * PIECE_ROWS * PIECE_COLUMNS];
 	size_t plane_size = type_size(block->plane_type), row_size = type_size(block->row_type);
@@ -58,7 +58,8 @@ static inline void for_each_piece(const struct row_block *block, piece_fn *move)
 			piece.row_count = min_t(u32, PIECE_ROWS, block->row_count - row);
 			piece.planes = block->planes + row * ATOM_BYTES +
 				       column * plane_size / ATOM_BYTES * block->plane_stride;
-			move(block, block->rows + row * block->row_stride + column * row_size, &piece);
+			move(block, block->rows + row * block->row_stride + column * row_size,
+			     &piece);
 		}
 	}
 }

@@ -107,7 +107,7 @@ static void search_directory(struct search *search, const char *directory, const
 			search->found = open_node(path);
 			if (!search->found && errno != ENODEV && errno != ENXIO && !search->code) {
 				search->code = errno;
-				strcpy(search->text, salvo_last_error());
+				snprintf(search->text, ERROR_SIZE, "%s", salvo_last_error());
 			}
 		}
 		free(entries[i]);

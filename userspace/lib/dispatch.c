@@ -43,7 +43,7 @@ static int run_norm(struct salvo_device *device, enum salvo_dispatch dispatch, u
 
 	for (int i = 0; i < CHECK_VALUES; i++)
 		values[i] = (float)(i * i % 251 - 125);
-	y = salvo_chain_rms_norm(chain, x, CHECK_COLUMNS, (struct salvo_array){}, 1e-5f);
+	y = salvo_chain_rms_norm(chain, x, CHECK_COLUMNS, (struct salvo_array){}, 0.001f);
 	salvo_chain_output(chain, y);
 	status = chain_compile(chain, NULL, dispatch) ?:
 		 salvo_tensor_write(x, (struct salvo_array){ .data = values, .type = SALVO_F32 }) ?:

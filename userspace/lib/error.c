@@ -30,7 +30,7 @@ void error_set(int code, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	strcpy(message, text);
+	memcpy(message, text, strlen(text) + 1);
 	errno = code;
 }
 

@@ -26,12 +26,13 @@ static int check_shape(const struct salvo_front_desc *desc)
 			    MAX_NORM_WIDTH);
 	max_heads = MAX_COLUMNS / desc->rope->head_dim;
 	if (!desc->q_heads || !desc->kv_heads || max(desc->q_heads, desc->kv_heads) > max_heads)
-		return fail(EINVAL, "there are %u query heads and %u key heads; the range is 1 to %u",
+		return fail(EINVAL, "there are %u query and %u key heads; the range is 1 to %u",
 			    desc->q_heads, desc->kv_heads, max_heads);
 	return 0;
 }
 
-static int keep_gain(u16 **kept, struct salvo_array gain, u32 width, float epsilon, const char *name)
+static int keep_gain(u16 **kept, struct salvo_array gain, u32 width, float epsilon,
+		     const char *name)
 {
 	if (norm_check_settings(width, epsilon))
 		return -1;
@@ -97,12 +98,22 @@ void salvo_front_destroy(struct salvo_front *front)
 	free(front);
 }
 
-static struct salvo_tensor *append_norm(struct salvo_chain *chain, struct salvo_tensor *x, u32 width,
-					const u16 *gain, float epsilon, const char *name)
+static struct salvo_tensor *append_norm(struct salvo_chain *chain, struct salvo_tensor *x,
+					u32 width, const u16 *gain, float epsilon, const char *name)
 {
 	struct salvo_array array = { .data = gain, .type = SALVO_F16 };
 
 	return salvo_chain_name(chain, salvo_chain_rms_norm(chain, x, width, array, epsilon), name);
+}
+
+static int check_input(const struct salvo_front *front, const struct salvo_tensor *x)
+{
+	if (!front)
+		return fail(EINVAL, "the front is missing");
+	if (x && x->columns != front->hidden)
+		return fail(EINVAL, "the front's hidden size is %u, and its input has %u columns",
+			    front->hidden, x->columns);
+	return 0;
 }
 
 int salvo_chain_front(struct salvo_chain *chain, struct salvo_tensor *x, struct salvo_front *front,
@@ -118,12 +129,7 @@ int salvo_chain_front(struct salvo_chain *chain, struct salvo_tensor *x, struct 
 
 	if (chain_check_building(chain))
 		return -1;
-	if (!front || (x && x->columns != front->hidden)) {
-		if (front)
-			error_set(EINVAL, "the front's hidden size is %u, and its input has %u columns",
-				  front->hidden, x->columns);
-		else
-			error_set(EINVAL, "the front is missing");
+	if (check_input(front, x)) {
 		chain_keep_error(chain);
 		return -1;
 	}
@@ -135,8 +141,8 @@ int salvo_chain_front(struct salvo_chain *chain, struct salvo_tensor *x, struct 
 					  names[i].projection);
 	for (int i = Q; i <= K; i++) {
 		if (front->head_gains[i])
-			qkv[i] = append_norm(chain, qkv[i], front->rope->head_dim, front->head_gains[i],
-					     front->epsilon, names[i].norm);
+			qkv[i] = append_norm(chain, qkv[i], front->rope->head_dim,
+					     front->head_gains[i], front->epsilon, names[i].norm);
 		qkv[i] = salvo_chain_name(chain, salvo_chain_rope(chain, qkv[i], front->rope),
 					  names[i].rope);
 	}

@@ -11,7 +11,7 @@ void emit_task(struct lowering *lowering, struct task task)
 
 	task.stage = lowering->stage;
 	if (plan->tasks.count == SALVO_MAX_TASKS)
-		lowering_fail(lowering, E2BIG, "the chain needs more than %u tasks; give it fewer rows",
+		lowering_fail(lowering, E2BIG, "the chain needs over %u tasks; use fewer rows",
 			      SALVO_MAX_TASKS);
 	if (!lowering->failed && !array_append(&plan->tasks, task))
 		lowering_fail(lowering, ENOMEM, "out of memory");
@@ -54,7 +54,7 @@ void emit_binary(struct lowering *lowering, enum task_op op, struct cube out, st
 static void emit_blocks(struct lowering *lowering, struct task task, u32 weights_step)
 {
 	u32 most_rows = task_max_rows(task.in.planes, task.integer);
-	u32 most_planes = MAX_TASK_OUTPUTS * (task.integer ? sizeof(s32) : sizeof(u16)) / ATOM_BYTES;
+	u32 most_planes = MAX_TASK_OUTPUTS / (task.integer ? ATOM_HALVES / 2 : ATOM_HALVES);
 
 	task.convolve = true;
 	for (u32 row = 0; row < task.out.rows; row += most_rows) {
@@ -135,7 +135,7 @@ static void find_needed(const struct salvo_chain *chain, const u32 *share, struc
 
 		if (share && !tensor_share(tensor, *share).count)
 			values[i].needed = false;
-		for (size_t j = 0; values[i].needed && j < ARRAY_SIZE(tensor->operands); j++) {
+		for (size_t j = 0; values[i].needed && j < MAX_OPERANDS; j++) {
 			struct value *operand;
 
 			if (!tensor->operands[j])
@@ -178,8 +178,9 @@ static struct cube operand_cube(const struct step *step, const struct salvo_tens
 }
 
 static void lower_tensor(struct lowering *lowering, const struct salvo_tensor *tensor,
-			 const struct tile *tile, u32 share, struct value *values)
+			 const struct tile *tile, struct value *values)
 {
+	u32 share = lowering->job % lowering->chain->shares;
 	struct step step = {
 		.tensor = tensor,
 		.columns = tensor_share(tensor, share),
@@ -195,11 +196,11 @@ static void lower_tensor(struct lowering *lowering, const struct salvo_tensor *t
 	if (tensor_is_input(tensor))
 		return;
 
-	for (size_t i = 0; i < ARRAY_SIZE(step.in) && operands[i]; i++)
+	for (size_t i = 0; i < MAX_OPERANDS && operands[i]; i++)
 		step.in[i] = operand_cube(&step, operands[i], values[operands[i]->index].cube);
 	lowering->stage = values[tensor->index].stage;
 	lowerers[tensor->operation](lowering, &step);
-	for (size_t i = 0; i < ARRAY_SIZE(step.in) && operands[i]; i++)
+	for (size_t i = 0; i < MAX_OPERANDS && operands[i]; i++)
 		if (values[operands[i]->index].last_use == tensor->index)
 			scratch_give_back(lowering, values[operands[i]->index].cube);
 }
@@ -217,7 +218,7 @@ static void lower_job(struct lowering *lowering, struct value *values)
 			continue;
 		for (size_t i = 0; i < chain->tensors.count && !lowering->failed; i++)
 			if (values[i].needed)
-				lower_tensor(lowering, chain->tensors.items[i], tile, share, values);
+				lower_tensor(lowering, chain->tensors.items[i], tile, values);
 	}
 }
 

@@ -105,7 +105,7 @@ struct step {
 	struct column_range columns;
 	u32 rows;
 	struct cube out;
-	struct cube in[2];
+	struct cube in[MAX_OPERANDS];
 };
 
 void lower_matmul(struct lowering *lowering, const struct step *step);

@@ -10,21 +10,21 @@
 
 /* Both tables span 32 units of their argument. */
 #define INDICES_PER_UNIT	1024
-#define LUT_SPAN		(2 * LUT_REACH / INDICES_PER_UNIT)
+#define LUT_SPAN		(2.0f * LUT_REACH / INDICES_PER_UNIT)
 
 #define RUN_PLANES		(RUN_CHANNELS / ATOM_HALVES)
 
 /* What stands for 1 among the exponentials. */
-#define EXP_ONE			0x1p14f
+#define EXP_ONE			16384.0f
 
 /* These keep 1 / sum finite for a hidden row, and normal for a long one. */
-#define SUM_FLOOR		0x1p-13f
+#define SUM_FLOOR		(1.0f / 8192)
 #define HEADROOM		4.0f
 
 /* Both ends are exact, so far from zero SiLU is 0 or x itself: 32767 is 2^15 in fp16. */
 static double sigmoid_at(int index)
 {
-	return fmin(0x1p15 / (1 + exp(-(double)index / INDICES_PER_UNIT)), INT16_MAX);
+	return fmin(32768 / (1 + exp(-(double)index / INDICES_PER_UNIT)), INT16_MAX);
 }
 
 /* The square root of exp(), whose square resolves far smaller values than a table could hold. */
@@ -49,8 +49,8 @@ void lower_silu(struct lowering *lowering, const struct step *step)
 	/* 2^-15 is subnormal, so it comes as two factors. */
 	emit_pass(lowering, (struct task){
 		.in = gates,
-		.bs.multiply = 0x1p-8f,
-		.bn.multiply = 0x1p-7f,
+		.bs.multiply = 1.0f / 256,
+		.bn.multiply = 1.0f / 128,
 		.op = OP_MULTIPLY,
 		.operand = step->in[0],
 		.out = step->out,

@@ -33,8 +33,9 @@ enum { WORKSPACE_SCALED = 1, WORKSPACE_SQUARES };
 static const struct {
 	float slope, offset;
 } rsqrt_terms[] = {
-	{ 1, 1.0f / 7 }, { 1, 1 }, { 0x1p-1f, 2 }, { 0x1p-2f, 4 }, { 0x1p-3f, 8 }, { 0x1p-4f, 16 },
-	{ 0x1p-5f, 32 }, { 0x1p-6f, 64 }, { 0x1p-7f, 128 }, { 0x1p-8f, 256 }, { 1.0f / 1792, 256 },
+	{ 1, 1.0f / 7 }, { 1, 1 }, { 1.0f / 2, 2 }, { 1.0f / 4, 4 }, { 1.0f / 8, 8 },
+	{ 1.0f / 16, 16 }, { 1.0f / 32, 32 }, { 1.0f / 64, 64 }, { 1.0f / 128, 128 },
+	{ 1.0f / 256, 256 }, { 1.0f / 1792, 256 },
 };
 
 struct norm {

@@ -2,10 +2,12 @@
 /* RoPE: the heads times the cosines, plus the heads times the sines turned by a quarter. */
 #include "lower.h"
 
-/* The first channel of each run in turn. The last run overlaps if the head is not whole runs. */
-#define for_each_run(first, head_dim)							\
-	for (u32 next = 0, first = 0; next < (head_dim);				\
-	     next += RUN_CHANNELS, first = min(next, (head_dim) - RUN_CHANNELS))
+/* The last run overlaps the one before it if the head is not whole runs. */
+static struct cube run_of(struct cube cube, u32 first)
+{
+	return cube_channels(cube, min(first, cube.planes * ATOM_HALVES - RUN_CHANNELS),
+			     RUN_CHANNELS);
+}
 
 /* Seen with only the tile's rows, a run of a head cube has the channels [plane][head][8]. */
 static struct address spread_over_heads(struct lowering *lowering, u32 heads)
@@ -39,10 +41,10 @@ static void multiply_heads(struct lowering *lowering, struct cube out, struct cu
 		return;
 	}
 	task.weights = spread_over_heads(lowering, heads);
-	for_each_run(first, x.planes * ATOM_HALVES) {
-		task.in = cube_channels(factors, first, RUN_CHANNELS);
-		task.operand = cube_reshape(cube_channels(x, first, RUN_CHANNELS), rows);
-		task.out = cube_reshape(cube_channels(out, first, RUN_CHANNELS), rows);
+	for (u32 first = 0; first < x.planes * ATOM_HALVES; first += RUN_CHANNELS) {
+		task.in = run_of(factors, first);
+		task.operand = cube_reshape(run_of(x, first), rows);
+		task.out = cube_reshape(run_of(out, first), rows);
 		emit_convolution(lowering, task);
 	}
 }
@@ -55,8 +57,8 @@ static void combine_halves(struct lowering *lowering, struct cube out, struct cu
 
 	emit_binary(lowering, OP_SUBTRACT, cube_planes(out, 0, half), cube_planes(cosines, 0, half),
 		    cube_planes(sines, half, half));
-	emit_binary(lowering, OP_ADD, cube_planes(out, half, half), cube_planes(cosines, half, half),
-		    cube_planes(sines, 0, half));
+	emit_binary(lowering, OP_ADD, cube_planes(out, half, half),
+		    cube_planes(cosines, half, half), cube_planes(sines, 0, half));
 }
 
 /* Neighbours share an atom, so only a convolution can swap them. */
@@ -69,10 +71,10 @@ static void combine_neighbours(struct lowering *lowering, struct cube out, struc
 	for (u32 channel = 0; channel < RUN_CHANNELS; channel++)
 		matrix_set(swap, channel, channel ^ 1, channel % 2 ? 1 : -1);
 	task.weights = matrix_finish(lowering, swap);
-	for_each_run(first, out.planes * ATOM_HALVES) {
-		task.in = cube_channels(sines, first, RUN_CHANNELS);
-		task.operand = cube_channels(cosines, first, RUN_CHANNELS);
-		task.out = cube_channels(out, first, RUN_CHANNELS);
+	for (u32 first = 0; first < out.planes * ATOM_HALVES; first += RUN_CHANNELS) {
+		task.in = run_of(sines, first);
+		task.operand = run_of(cosines, first);
+		task.out = run_of(out, first);
 		emit_convolution(lowering, task);
 	}
 }

@@ -120,7 +120,9 @@ struct cube workspace_rows(struct lowering *lowering, u16 purpose, const u16 *ro
 
 struct matrix matrix_start(struct lowering *lowering, u32 outputs, u32 inputs)
 {
-	return (struct matrix){ allocate(lowering, sizeof(u16) * outputs * inputs), outputs, inputs };
+	u16 *data = allocate(lowering, sizeof(u16) * outputs * inputs);
+
+	return (struct matrix){ data, outputs, inputs };
 }
 
 void matrix_set(struct matrix matrix, u32 output, u32 input, float value)

@@ -97,11 +97,14 @@ static u16 peak(const u8 *halves, size_t atoms)
 static void transpose(u8 *restrict to, size_t to_stride, const u8 *restrict from,
 		      size_t from_stride, u32 lines, u32 atoms)
 {
-	for (; lines >= BLOCK; lines -= BLOCK, to += BLOCK * ATOM_BYTES, from += BLOCK * from_stride)
+	for (; lines >= BLOCK; lines -= BLOCK) {
 		for (size_t atom = 0; atom < atoms; atom++)
 			for (size_t line = 0; line < BLOCK; line++)
 				memcpy(to + atom * to_stride + line * ATOM_BYTES,
 				       from + line * from_stride + atom * ATOM_BYTES, ATOM_BYTES);
+		to += BLOCK * ATOM_BYTES;
+		from += BLOCK * from_stride;
+	}
 	for (; lines; lines--, to += ATOM_BYTES, from += from_stride)
 		for (size_t atom = 0; atom < atoms; atom++)
 			memcpy(to + atom * to_stride, from + atom * ATOM_BYTES, ATOM_BYTES);

@@ -77,9 +77,7 @@ static u32 tile_rows(const struct salvo_chain *chain)
 		const struct salvo_weights *weights = chain->tensors.items[i]->weights;
 
 		if (weights)
-			rows = min(rows, task_max_rows(weights->slice_inputs /
-						       (weights->integer ? ATOM_BYTES : ATOM_HALVES),
-						       weights->integer));
+			rows = min(rows, weights_max_rows(weights));
 	}
 	return max(MIN_TILE_ROWS, rows - rows % MIN_TILE_ROWS);
 }
@@ -122,7 +120,7 @@ static bool unsplit_one(struct salvo_tensor *tensor)
 {
 	bool by_column = tensor->split && tensor->operation != OPERATION_MATMUL;
 
-	for (size_t i = 0; i < ARRAY_SIZE(tensor->operands); i++) {
+	for (size_t i = 0; i < MAX_OPERANDS; i++) {
 		struct salvo_tensor *operand = tensor->operands[i];
 
 		if (!operand)
@@ -162,8 +160,8 @@ static u64 place_tensors(struct salvo_chain *chain, u64 offset, bool inputs)
 
 		if (inputs ? tensor_is_input(tensor) : tensor->is_output) {
 			tensor->offset = offset;
-			offset += ALIGN((u64)chain->rows * row_bytes(tensor) * tensor_slices(tensor),
-					SALVO_ALIGN);
+			offset += (u64)chain->rows * row_bytes(tensor) * tensor_slices(tensor);
+			offset = ALIGN(offset, SALVO_ALIGN);
 		}
 	}
 	return offset;
@@ -177,7 +175,7 @@ int chain_plan(struct salvo_chain *chain, u32 cores)
 	if (outputs_end == inputs_end)
 		return fail(EINVAL, "the chain has no output");
 	if (outputs_end > UINT32_MAX)
-		return fail(ENOSPC, "%llu bytes of inputs and outputs do not fit a handle's address space",
+		return fail(ENOSPC, "%llu bytes of inputs and outputs pass the address space",
 			    (unsigned long long)outputs_end);
 	chain->input_bytes = inputs_end;
 	chain->output_bytes = outputs_end - inputs_end;

@@ -31,18 +31,17 @@ int salvo_quantize(struct salvo_array values, uint32_t rows, uint32_t columns, i
 		float peak;
 
 		/* As bits, magnitudes keep their order, and a NaN is the largest. */
-		for (size_t column = 0; column < columns; column++)
+		for (size_t i = 0; i < columns; i++)
 			peak_bits = max(peak_bits,
-					float_to_bits(fabsf(load_value(from, values.type, column))));
+					float_to_bits(fabsf(load_value(from, values.type, i))));
 		peak = float_from_bits(peak_bits);
 		if (!isfinite(peak))
 			return fail(ERANGE, "row %zu holds a value that is not finite", row);
 
 		scales[row] = peak / INT8_MAX;
 		steps_per_unit = peak ? INT8_MAX / (double)peak : 0;
-		for (size_t column = 0; column < columns; column++)
-			quantized[column] = (s8)rint(load_value(from, values.type, column) *
-						     steps_per_unit);
+		for (size_t i = 0; i < columns; i++)
+			quantized[i] = (s8)rint(load_value(from, values.type, i) * steps_per_unit);
 	}
 	return 0;
 }
@@ -51,6 +50,6 @@ void salvo_dequantize(const int32_t *sums, uint32_t rows, uint32_t columns,
 		      const float *row_scales, const float *column_scales, float *values)
 {
 	for (size_t row = 0; row < rows; row++, sums += columns, values += columns)
-		for (size_t column = 0; column < columns; column++)
-			values[column] = (float)sums[column] * column_scales[column] * row_scales[row];
+		for (size_t i = 0; i < columns; i++)
+			values[i] = (float)sums[i] * column_scales[i] * row_scales[row];
 }

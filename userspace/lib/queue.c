@@ -3,8 +3,8 @@
 
 #include "device.h"
 
-_Static_assert((int)SALVO_PRIORITY_LOW == DRM_SALVO_PRIORITY_LOW &&
-	       (int)SALVO_PRIORITY_HIGH == DRM_SALVO_PRIORITY_HIGH,
+_Static_assert(!(SALVO_PRIORITY_LOW - DRM_SALVO_PRIORITY_LOW) &&
+	       !(SALVO_PRIORITY_HIGH - DRM_SALVO_PRIORITY_HIGH),
 	       "priorities are passed on by number");
 
 int device_check_cores(const struct salvo_device *device, u32 core_mask)

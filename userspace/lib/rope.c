@@ -41,7 +41,8 @@ static int check_desc(const struct salvo_rope_desc *desc)
 		return fail(EINVAL, "llama3 rope scaling needs the original number of positions");
 	if (!is_positive(desc->low_freq_factor) || !is_positive(desc->high_freq_factor) ||
 	    desc->low_freq_factor > desc->high_freq_factor)
-		return fail(EINVAL, "low_freq_factor %g and high_freq_factor %g are not positive and in order",
+		return fail(EINVAL,
+			    "low_freq_factor %g must lie between 0 and high_freq_factor %g",
 			    desc->low_freq_factor, desc->high_freq_factor);
 	return 0;
 }

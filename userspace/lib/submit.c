@@ -166,7 +166,7 @@ int salvo_jobs_wait(struct salvo_job *const *jobs, uint32_t count, int64_t timeo
 		if (!job->seqno)
 			return fail(EINVAL, "job %u has not been submitted", i);
 		if (job->invalidates.list.count > SALVO_MAX_RANGES - args.invalidates.count)
-			return fail(E2BIG, "a wait invalidates at most %u ranges", SALVO_MAX_RANGES);
+			return fail(E2BIG, "a wait takes at most %u ranges", SALVO_MAX_RANGES);
 		for (u32 j = 0; j < job->invalidates.list.count; j++)
 			ranges[args.invalidates.count++] = job->invalidates.list.items[j];
 		entries[i] = (struct drm_salvo_wait_job){

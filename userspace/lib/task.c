@@ -105,7 +105,8 @@ static void write_convolution(struct task_encoder *encoder, const struct task *t
 	cna(CNA_CONV_CON3, FIELD_PREP(CNA_CONV_CON3_CONV_Y_STRIDE, 1) |
 	    FIELD_PREP(CNA_CONV_CON3_CONV_X_STRIDE, 1));
 	cna(CNA_DATA_SIZE0, FIELD_PREP(CNA_DATA_SIZE0_DATAIN_WIDTH, 1) | rows);
-	cna(CNA_DATA_SIZE1, FIELD_PREP(CNA_DATA_SIZE1_DATAIN_CHANNEL_REAL, channels - 1) | channels);
+	cna(CNA_DATA_SIZE1, FIELD_PREP(CNA_DATA_SIZE1_DATAIN_CHANNEL_REAL, channels - 1) |
+	    channels);
 	cna(CNA_DATA_SIZE2, 1);
 	cna(CNA_DATA_SIZE3, rows);
 	cna(CNA_WEIGHT_SIZE0, weight_bytes(task));
@@ -218,7 +219,7 @@ static u32 ew_config(const struct task *task)
 	case OP_MULTIPLY_PLANES:
 		return binary | DPU_EW_CFG_EW_OP_CVT_BYPASS | DPU_EW_CFG_EW_OP_TYPE;
 	default:
-		return task->lut ? unused : unused | DPU_EW_CFG_EW_LUT_BYPASS | DPU_EW_CFG_EW_BYPASS;
+		return unused | (task->lut ? 0 : DPU_EW_CFG_EW_LUT_BYPASS | DPU_EW_CFG_EW_BYPASS);
 	}
 }
 
@@ -259,8 +260,9 @@ static void write_readers(struct task_encoder *encoder, const struct task *task)
 		mode |= FIELD_PREP(RDMA_FEATURE_MODE_CFG_COMB_USE, BOTH_READERS_ON_OPERAND);
 	} else {
 		main_gap = task->in.pitch * ATOM_BYTES - plane_bytes;
-		mode |= RDMA_FEATURE_MODE_CFG_FLYING_MODE |
-			FIELD_PREP(RDMA_FEATURE_MODE_CFG_MRDMA_FP16TOFP32_EN, task->op != OP_DIVIDE);
+		mode |= RDMA_FEATURE_MODE_CFG_FLYING_MODE;
+		if (task->op != OP_DIVIDE)
+			mode |= RDMA_FEATURE_MODE_CFG_MRDMA_FP16TOFP32_EN;
 	}
 
 	rdma(RDMA_DATA_CUBE_WIDTH, last_column(task));
@@ -294,7 +296,8 @@ static void count_traffic(const struct task *task, u32 reuse, struct salvo_stage
 		stage->other_bytes += weight_bytes(task);
 }
 
-void task_encode(struct task_encoder *encoder, const struct task *task, struct salvo_stage *stage)
+void task_configure(struct task_encoder *encoder, const struct task *task,
+		    struct salvo_stage *stage)
 {
 	struct salvo_commands *commands = encoder->commands;
 	u32 reuse = task->convolve ? reuse_bits(encoder->previous, task) : 0;
@@ -312,8 +315,13 @@ void task_encode(struct task_encoder *encoder, const struct task *task, struct s
 	/* The wait word starts only the units that were written. */
 	if (!task->convolve || task->op)
 		write_readers(encoder, task);
-	salvo_commands_wait(commands);
 
 	count_traffic(task, reuse, stage);
 	encoder->previous = task;
+}
+
+void task_encode(struct task_encoder *encoder, const struct task *task, struct salvo_stage *stage)
+{
+	task_configure(encoder, task, stage);
+	salvo_commands_wait(encoder->commands);
 }

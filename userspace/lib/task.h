@@ -93,7 +93,11 @@ struct task_encoder {
 /* The most rows of a convolution whose input has that many planes. */
 u32 task_max_rows(u32 planes, bool integer);
 
-/* Appends the task, and adds what it costs to @stage. */
+/* Appends the task's register writes, and adds what it costs to @stage. */
+void task_configure(struct task_encoder *encoder, const struct task *task,
+		    struct salvo_stage *stage);
+
+/* The same, closed by the wait word. */
 void task_encode(struct task_encoder *encoder, const struct task *task, struct salvo_stage *stage);
 
 static inline u32 cube_bytes(struct cube cube)

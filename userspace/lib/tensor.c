@@ -8,6 +8,7 @@
 
 /* The most that a row's magnitudes may add up to: a 128th of it must fit fp16. */
 #define MAX_NORM_SUM	8.3e6
+#define PAST_RANGE	"row %u of %s is past the norm's range: "
 
 static void move_share(const struct salvo_tensor *tensor, struct row_block block, struct cube cube,
 		       struct column_range columns, void (*move)(const struct row_block *))
@@ -41,7 +42,7 @@ static void move_tensor(const struct salvo_tensor *tensor, u32 slice, struct sal
 			.rows = (u8 *)array.data + tile->first_row * array.stride,
 			.row_stride = array.stride,
 			.row_type = array.type,
-			.planes = chain->buffer->data + (slice ? slice * tensor_slice_bytes(tensor) : 0),
+			.planes = chain->buffer->data + slice * tensor_slice_bytes(tensor),
 			.plane_type = tensor->type,
 			.row_count = tile->rows,
 		};
@@ -50,8 +51,8 @@ static void move_tensor(const struct salvo_tensor *tensor, u32 slice, struct sal
 			struct column_range columns = tensor_share(tensor, share);
 
 			if (columns.count)
-				move_share(tensor, block, tensor_cube(tensor, columns, tile), columns,
-					   move);
+				move_share(tensor, block, tensor_cube(tensor, columns, tile),
+					   columns, move);
 		}
 	}
 }
@@ -76,12 +77,12 @@ static int check_norm_row(const struct salvo_tensor *tensor, struct cube cube, u
 		float value = half_to_float(halves[atom * ATOM_HALVES + column % ATOM_HALVES]);
 
 		if (!isfinite(value))
-			return fail(ERANGE, "row %u of %s is past the norm's range: column %u is not finite in fp16",
-				    number, tensor->name, column);
+			return fail(ERANGE, PAST_RANGE "column %u is not finite in fp16", number,
+				    tensor->name, column);
 		sum += fabsf(value);
 	}
 	if (sum > MAX_NORM_SUM)
-		return fail(ERANGE, "row %u of %s is past the norm's range: its magnitudes add up to %.3g, and the limit is %.3g",
+		return fail(ERANGE, PAST_RANGE "its magnitudes add up to %.3g, over %.3g",
 			    number, tensor->name, sum, MAX_NORM_SUM);
 	return 0;
 }

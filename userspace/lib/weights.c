@@ -23,6 +23,12 @@ u32 weights_slice_inputs(const struct salvo_weights *weights, u32 slice)
 		   ALIGN(weights->inputs, RUN_CHANNELS) - slice * weights->slice_inputs);
 }
 
+u32 weights_max_rows(const struct salvo_weights *weights)
+{
+	return task_max_rows(weights->slice_inputs * element_size(weights) / ATOM_BYTES,
+			     weights->integer);
+}
+
 u32 weights_offset(const struct salvo_weights *weights, u32 slice, u32 output)
 {
 	return weights->offset + element_size(weights) *
@@ -110,8 +116,8 @@ int weights_pack(const struct salvo_weights *weights, u8 *to, struct salvo_array
 				pack_int8_row(runs, from, count);
 			else if (round_to_halves(runs, TILE_BYTES, from, matrix.type, count) >=
 				 HALF_INFINITY)
-				return fail(ERANGE, "row %u of %s holds a value that is not finite in fp16",
-					    output, name);
+				return fail(ERANGE, "row %u of %s is not finite in fp16", output,
+					    name);
 		}
 	}
 	return 0;

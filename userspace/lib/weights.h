@@ -39,6 +39,9 @@ static inline u32 weights_slices(const struct salvo_weights *weights)
 /* With the padding. */
 u32 weights_slice_inputs(const struct salvo_weights *weights, u32 slice);
 
+/* The most rows that one task multiplies by a slice. */
+u32 weights_max_rows(const struct salvo_weights *weights);
+
 /* Where the kernels from @output on lie in the buffer. */
 u32 weights_offset(const struct salvo_weights *weights, u32 slice, u32 output);
 
