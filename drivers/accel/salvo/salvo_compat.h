@@ -22,6 +22,12 @@
 #include "salvo_probes.h"
 #endif
 
+#if __has_include(<drm/drm_timeout.h>)
+#include <drm/drm_timeout.h>
+#else
+#include <drm/drm_utils.h>
+#endif
+
 #if IS_ENABLED(CONFIG_DRM_ACCEL)
 #include <drm/drm_accel.h>
 #define SALVO_NODE_FEATURE	DRIVER_COMPUTE_ACCEL

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* WAIT: sleep until jobs have ended, report how, and invalidate what they wrote. */
 
-#include <drm/drm_utils.h>
-
 #include "salvo_array.h"
 #include "salvo_cache.h"
 #include "salvo_client.h"
+#include "salvo_compat.h"
 #include "salvo_drv.h"
 #include "salvo_queue.h"
 
