@@ -5,7 +5,7 @@
 #include "accuracy.h"
 #include "tools/common/files.h"
 
-static struct accuracy measure(const double *got, const double *want, u32 count)
+static struct accuracy measure(const double *got, const double *want, u32 count, double term)
 {
 	double difference = 0, largest = 0, product = 0, got_squares = 0, want_squares = 0;
 
@@ -21,18 +21,24 @@ static struct accuracy measure(const double *got, const double *want, u32 count)
 	if (!largest)
 		return (struct accuracy){ 0 };
 	return (struct accuracy){
-		.error = difference / largest,
+		.error = difference / fmax(largest, term),
 		.cosine_gap = got_squares ? 1 - product / sqrt(got_squares * want_squares) : 1,
 	};
 }
 
 void accuracy_add(struct accuracy *accuracy, const struct matrix *got, u32 row, const double *want)
 {
+	accuracy_add_sum(accuracy, got, row, want, 0);
+}
+
+void accuracy_add_sum(struct accuracy *accuracy, const struct matrix *got, u32 row,
+		      const double *want, double term)
+{
 	double *values = xcalloc(got->columns, sizeof(*values));
 	struct accuracy found;
 
 	matrix_row(got, row, values);
-	found = measure(values, want, got->columns);
+	found = measure(values, want, got->columns, term);
 	found.worst_row = row;
 	accuracy_merge(accuracy, &found);
 	free(values);

@@ -20,6 +20,10 @@ struct accuracy {
 /* A row that is not finite, or not zero where its reference is, has an infinite error. */
 void accuracy_add(struct accuracy *accuracy, const struct matrix *got, u32 row, const double *want);
 
+/* The same for a sum that may cancel: the error is over @term, if that is the larger. */
+void accuracy_add_sum(struct accuracy *accuracy, const struct matrix *got, u32 row,
+		      const double *want, double term);
+
 void accuracy_merge(struct accuracy *accuracy, const struct accuracy *other);
 
 static inline bool accuracy_within_bound(const struct accuracy *accuracy)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "pass.h"
@@ -230,19 +231,33 @@ static double *widen_rows(const struct matrix *matrix, const u32 *tokens, u32 co
 	return rows;
 }
 
+static double largest_magnitude(const double *values, u32 count)
+{
+	double largest = 0;
+
+	for (u32 i = 0; i < count; i++)
+		largest = fmax(largest, fabs(values[i]));
+	return largest;
+}
+
 static void check_block(const struct pass *pass, const u32 *tokens, u32 count,
 			struct accuracy *accuracy)
 {
+	const bool front = pass->layer->part == PART_ATTENTION_FRONT;
+	const u32 hidden = pass->layer->config.hidden;
 	double *x = widen_rows(&pass->inputs[0], tokens, count);
 	double *attention = widen_rows(&pass->inputs[1], tokens, count);
 	double *want[PASS_MAX_OUTPUTS];
+	double residuals[CHECK_BLOCK];
 	u32 positions[CHECK_BLOCK];
 
-	for (u32 i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		positions[i] = pass->position + tokens[i];
+		residuals[i] = front ? 0 : largest_magnitude(x + i * hidden, hidden);
+	}
 	for (u32 out = 0; out < PASS_MAX_OUTPUTS; out++)
 		want[out] = xcalloc((size_t)count * pass->outputs[out].columns, sizeof(double));
-	if (pass->layer->part == PART_ATTENTION_FRONT)
+	if (front)
 		reference_attention_front(pass->layer, x, positions, count, want);
 	else
 		reference_feed_forward(pass->layer, x, attention, count, want[0]);
@@ -251,7 +266,8 @@ static void check_block(const struct pass *pass, const u32 *tokens, u32 count,
 		const struct matrix *got = &pass->outputs[out];
 
 		for (size_t i = 0; got->data && i < count; i++)
-			accuracy_add(&accuracy[out], got, tokens[i], want[out] + i * got->columns);
+			accuracy_add_sum(&accuracy[out], got, tokens[i],
+					 want[out] + i * got->columns, residuals[i]);
 		free(want[out]);
 	}
 	free(attention);
@@ -270,6 +286,14 @@ void pass_check(const struct pass *pass, u32 most, struct accuracy *accuracy)
 			tokens[i] = total > 1 ? (u64)(done + i) * last / (total - 1) : last;
 		check_block(pass, tokens, count, accuracy);
 	}
+}
+
+struct accuracy pass_bound(const struct pass *pass)
+{
+	/* A residual that nearly cancels leaves the rounding of its terms in a short row. */
+	if (pass->layer->part == PART_FEED_FORWARD)
+		return (struct accuracy){ .error = 0.008, .cosine_gap = 0.001 };
+	return (struct accuracy){ .error = BOUND_ERROR, .cosine_gap = BOUND_COSINE_GAP };
 }
 
 void pass_free(struct pass *pass)

@@ -41,6 +41,9 @@ int pass_run(struct pass *pass);
 /* Compare up to @most tokens, spread evenly, with float64. Adds to one @accuracy per output. */
 void pass_check(const struct pass *pass, u32 most, struct accuracy *accuracy);
 
+/* The worst that pass_check() may find. */
+struct accuracy pass_bound(const struct pass *pass);
+
 void pass_free(struct pass *pass);
 
 /* These describe host data to libsalvo. A matrix must not be float64. */

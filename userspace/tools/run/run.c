@@ -187,6 +187,7 @@ static int check_finite(const struct pass *pass)
 static int judge(const struct pass *pass, u32 most)
 {
 	const u32 tokens = pass->inputs[0].rows;
+	const struct accuracy bound = pass_bound(pass);
 	struct accuracy accuracy[PASS_MAX_OUTPUTS] = { 0 };
 	int status = STATUS_OK;
 
@@ -198,9 +199,9 @@ static int judge(const struct pass *pass, u32 most)
 	for (u32 i = 0; i < pass_output_count(pass); i++)
 		print_field((char[]){ output_name(pass, i), 0 }, "error %.2e, cosine %.7f",
 			    accuracy[i].error, 1 - accuracy[i].cosine_gap);
-	print_field("bound", "error %.2e, cosine %.7f", BOUND_ERROR, 1 - BOUND_COSINE_GAP);
+	print_field("bound", "error %.2e, cosine %.7f", bound.error, 1 - bound.cosine_gap);
 	for (u32 i = 0; !status && i < pass_output_count(pass); i++)
-		if (!accuracy_within_bound(&accuracy[i]))
+		if (accuracy[i].error > bound.error || accuracy[i].cosine_gap > bound.cosine_gap)
 			status = fail("%c is past the bound, furthest at token %u",
 				      output_name(pass, i), accuracy[i].worst_row);
 	if (!status)
