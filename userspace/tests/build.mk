@@ -8,3 +8,9 @@ $(BUILD)/tests/test_%: $(BUILD)/obj/userspace/tests/test_%.o $(BUILD)/libsalvo-t
 	$(LINK) $(TOOL_LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
 
 TEST_PROGRAMS += $(UNIT_TESTS)
+
+.PHONY: check-long
+check-long: ## Run the tests that take too long for make check
+	scripts/install-deps build test
+	$(MAKE) test-programs
+	$$(scripts/venv)/bin/pytest -rP userspace/tests/long_*.py

@@ -182,7 +182,7 @@ def make_rows(tokens, width, first_class=0, classes=ROW_CLASSES):
     return np.array([make_row(random, kind, width) for kind in kinds], np.float16)
 
 
-def row_errors(got, want):
+def row_errors(got, want, residual=0):
     """Each row's error and cosine. A row that should be zero must be exactly that."""
     assert got.shape == want.shape
     got, want = (rows.reshape(len(rows), -1).astype(np.float64) for rows in (got, want))
@@ -190,7 +190,8 @@ def row_errors(got, want):
     assert not got[zero].any()
     got[zero] = want[zero] = 1
     lengths = np.linalg.norm(got, axis=1) * np.linalg.norm(want, axis=1)
-    return np.abs(got - want).max(axis=1) / np.abs(want).max(axis=1), (got * want).sum(1) / lengths
+    largest = np.maximum(np.abs(want), np.abs(residual)).max(axis=1)
+    return np.abs(got - want).max(axis=1) / largest, (got * want).sum(axis=1) / lengths
 
 
 def check_outputs(folder, wanted):

@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: MIT
+
+.PHONY: check-model
+check-model: ## Compare salvo run with transformers on real weights; MODELS= names others
+	scripts/install-deps build test
+	$(MAKE) all
+	userspace/tests/real_models/run --build $(BUILD) $(MODELS)
