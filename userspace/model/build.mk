@@ -14,4 +14,8 @@ $(BUILD)/tests/run-cases: $(call objects,userspace/tests/model/run_cases.c) $(MO
 		$(BUILD)/libsalvo-tools.a
 	$(LINK) -lm
 
+$(patsubst userspace/tests/%.c,$(BUILD)/tests/%,$(wildcard userspace/tests/test_model_*.c)): \
+	$(call objects,userspace/tests/model/rig.c userspace/tests/model/tasks.c) $(MODEL_OBJECTS)
+$(BUILD)/tests/test_sim_node: $(call objects,userspace/tests/model/tasks.c)
+
 TEST_PROGRAMS += $(BUILD)/model/libnpu-model.so $(BUILD)/tests/run-cases
