@@ -43,7 +43,7 @@ static inline float half_to_float(u16 half)
 	u32 bits = ((u32)magnitude << 13) + rebias;
 
 	bits += select_bits(magnitude >= (s32)HALF_INFINITY, rebias, 0);
-	bits = select_bits(magnitude < 0x400, float_to_bits((float)magnitude * 0x1p-24f), bits);
+	bits = select_bits(magnitude < 0x400, float_to_bits((float)magnitude / (1 << 24)), bits);
 	return float_from_bits(bits | (half & HALF_SIGN) << 16);
 }
 

@@ -88,7 +88,8 @@ static bool set_task_ns(struct npu *npu, const char *value, char *reply, size_t 
 
 	if (strcmp(value, "auto") != 0 &&
 	    !parse_number(value, value + strlen(value), MAX_TASK_NS, &ns)) {
-		snprintf(reply, size, "\"%s\" is neither auto nor nanoseconds up to an hour", value);
+		snprintf(reply, size, "\"%s\" is neither auto nor nanoseconds up to an hour",
+			 value);
 		return false;
 	}
 	npu->switches.task_ns = ns;
@@ -132,9 +133,11 @@ static bool set(struct npu *npu, const char *command, char *reply, size_t size)
 	const char *value;
 
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		bool *flag = (bool *)&npu->switches + flags[i].offset;
+
 		value = value_of(command, flags[i].key);
 		if (value)
-			return set_flag((bool *)&npu->switches + flags[i].offset, value, reply, size);
+			return set_flag(flag, value, reply, size);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		value = value_of(command, settings[i].key);

@@ -121,7 +121,7 @@ static void add_tap_int8(struct core *core, struct block *block, const struct ta
 
 	/* On silicon, the odd ones of the first 32 channels took the pad value's second byte. */
 	for (u32 i = 0; i < MAX_LANES; i++)
-		padding[i] = (s8)(conv->pad_value >> ((tap->channel + i) % 64 < 32 ? i % 2 * 8 : 0));
+		padding[i] = (s8)(conv->pad_value >> 8 * (i % 2 && (tap->channel + i) % 64 < 32));
 	for (u32 pixel = 0; pixel < block->pixels; pixel++)
 		inputs[pixel] = tap->offsets[pixel] == IN_PADDING ? padding :
 								    features + tap->offsets[pixel];

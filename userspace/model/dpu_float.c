@@ -60,8 +60,8 @@ static inline float divide(float x, float y)
 	bits &= ~GENMASK_ULL(52 - (10 + 3) - 1, 0);
 	memcpy(&quotient, &bits, sizeof(bits));
 	magnitude = (float)quotient;
-	if (magnitude < 0x1p-14f)
-		magnitude = (float)(s32)(magnitude * 0x1p27f) * 0x1p-27f;
+	if (magnitude < 1.0f / BIT(14))
+		magnitude = (float)(s32)(magnitude * BIT(24 + 3)) / BIT(24 + 3);
 	if (magnitude > 0 && magnitude < INFINITY)
 		return copysignf(magnitude, x * y);
 	if (isnan(x) || isnan(y) || !(float_to_bits(x) | float_to_bits(y)))
@@ -129,7 +129,8 @@ static s32 to_index(float value)
 static void finish_lut(const struct converter *converter, float *values, u16 *out, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		u32 half = half_from_float(settle_nan((float)((double)values[i] + converter->offset)));
+		float value = settle_nan((float)((double)values[i] + converter->offset));
+		u32 half = half_from_float(value);
 		u32 exponent = FIELD_GET(HALF_EXPONENT, half) - converter->minus_exp;
 
 		out[i] = (half & ~HALF_EXPONENT) | FIELD_PREP(HALF_EXPONENT, exponent);

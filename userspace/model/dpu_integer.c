@@ -81,7 +81,8 @@ static s64 rectify(const struct relu *relu, s64 value)
 static s64 operate(const struct ew *ew, s64 value, s64 operand)
 {
 	if (ew->convert)
-		operand = saturate(round_even((operand + ew->offset) * ew->scale, ew->shift, 0), 32);
+		operand = round_even((operand + ew->offset) * ew->scale, ew->shift, 0);
+	operand = saturate(operand, 32);
 	switch (ew->op) {
 	case EW_MAX:
 		return max(value, operand);

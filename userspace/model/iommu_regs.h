@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Where the cores and the banks of their Rockchip IOMMUs (version 2) lie, and a bank's registers. */
+/* The cores' addresses, and the registers and tables of their Rockchip IOMMUs (version 2). */
 #ifndef NPU_IOMMU_REGS_H
 #define NPU_IOMMU_REGS_H
 

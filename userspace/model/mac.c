@@ -9,7 +9,9 @@
 #define INT8_KERNELS	32U
 #define WIDTH		4U
 
-typedef double doubles __attribute__((__vector_size__(WIDTH * sizeof(double))));
+struct doubles {
+	double lanes __attribute__((__vector_size__(WIDTH * sizeof(double))));
+};
 
 VECTORISED void widen_to_double(double *out, const u16 *in, size_t count)
 {
@@ -24,13 +26,13 @@ VECTORISED void widen_to_float(float *out, const u16 *in, size_t count)
 }
 
 /*
- * Silicon sums a run of products exactly, rounds that to fp32 and adds it to an fp32 total. A double
- * holds each product, and their sum unless their exponents are more than 26 apart. Two pixels at
- * a time hide the latency of the additions.
+ * Silicon sums a run of products exactly, rounds that to fp32 and adds it to an fp32 total. A
+ * double holds each product, and their sum unless their exponents are more than 26 apart. Two
+ * pixels at a time hide the latency of the additions.
  */
 VECTORISED void mac_fp16(float *sums, const double *const *inputs, u32 pixels, const u16 *weights)
 {
-	doubles columns[MAC_RUN][FP16_KERNELS / WIDTH];
+	struct doubles columns[MAC_RUN][FP16_KERNELS / WIDTH];
 	float rows[FP16_KERNELS * MAC_RUN];
 
 	widen_to_float(rows, weights, ARRAY_SIZE(rows));
@@ -38,20 +40,21 @@ VECTORISED void mac_fp16(float *sums, const double *const *inputs, u32 pixels, c
 		for (u32 i = 0; i < FP16_KERNELS / WIDTH; i++) {
 			const float *at = rows + i * WIDTH * MAC_RUN + k;
 
-			columns[k][i] = (doubles){ at[0], at[MAC_RUN], at[2 * MAC_RUN],
-						   at[3 * MAC_RUN] };
+			columns[k][i] = (struct doubles){
+				{ at[0], at[MAC_RUN], at[2 * MAC_RUN], at[3 * MAC_RUN] }
+			};
 		}
 	}
 	for (u32 pixel = 0; pixel < pixels; pixel += 2) {
 		u32 count = min(2U, pixels - pixel);
 		const double *first = inputs[pixel], *second = inputs[pixel + count - 1];
-		doubles run[2][FP16_KERNELS / WIDTH] = {};
+		struct doubles run[2][FP16_KERNELS / WIDTH] = {};
 		double flat[2 * FP16_KERNELS];
 
 		for (u32 k = 0; k < MAC_RUN; k++) {
 			for (u32 i = 0; i < FP16_KERNELS / WIDTH; i++) {
-				run[0][i] += first[k] * columns[k][i];
-				run[1][i] += second[k] * columns[k][i];
+				run[0][i].lanes += first[k] * columns[k][i].lanes;
+				run[1][i].lanes += second[k] * columns[k][i].lanes;
 			}
 		}
 		memcpy(flat, run, sizeof(flat));

@@ -114,7 +114,9 @@ static void write_banks(struct machine *machine, unsigned int core, u32 offset, 
 struct machine *machine_create(void)
 {
 	struct machine *machine = calloc(1, sizeof(*machine));
-	const struct npu_host host = { machine, read_memory, write_memory, set_irq, note_complaint };
+	const struct npu_host host = {
+		machine, read_memory, write_memory, set_irq, note_complaint
+	};
 
 	if (!machine)
 		return NULL;

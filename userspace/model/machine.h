@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A small host for the model: memory, page tables, power and a clock of its own. Not thread-safe. */
+/* A small host for the model: memory, page tables, power and its own clock. Not thread-safe. */
 #ifndef NPU_MACHINE_H
 #define NPU_MACHINE_H
 

@@ -43,7 +43,7 @@ struct lut {
 };
 
 struct cbuf {
-	_Alignas(u64) u8 bytes[CBUF_BANKS * CBUF_BANK_SIZE];
+	u8 bytes[CBUF_BANKS * CBUF_BANK_SIZE];
 	/* A bank's bytes past this many are noise from @seed, made only if a task reads them. */
 	u32 known[CBUF_BANKS];
 	u64 seed;

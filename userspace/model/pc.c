@@ -154,13 +154,11 @@ static bool is_enable(u64 word)
 	       FIELD_GET(NPU_WORD_REG, word) == PC_OPERATION_ENABLE;
 }
 
-static bool has_wait_word(const struct core *core)
+/* Whether the kick is the experiment that wait-chain answers: whole tasks, fetched as one. */
+static bool is_concatenation(const struct core *core)
 {
-	for (u32 i = 0; i < core->pc.word_count; i++)
-		if (is_enable(core->words[i]) &&
-		    FIELD_GET(NPU_WORD_VALUE, core->words[i]) == WAIT_MASK)
-			return true;
-	return false;
+	return FIELD_GET(PC_TASK_CON_TASK_NUMBER, core->pc.task_con) == 1 &&
+	       is_enable(core->words[core->pc.word_count - 1]);
 }
 
 /* Apply words up to the next enable, and say which @engines it starts. */
@@ -183,11 +181,10 @@ static bool configure(struct core *core, u32 *engines)
 	*engines = FIELD_GET(NPU_WORD_VALUE, word);
 	if (*engines == WAIT_MASK)
 		*engines = pc->units_written;
-	if (core->npu->switches.wait_chain || pc->next_word == pc->word_count)
-		return true;
-	if (!has_wait_word(core))
+	if (pc->next_word < pc->word_count && !is_concatenation(core))
 		return undefined(core, "words follow the enable word");
-	pc->next_word = pc->word_count;
+	if (!core->npu->switches.wait_chain)
+		pc->next_word = pc->word_count;
 	return true;
 }
 

@@ -85,15 +85,15 @@ static float combine(enum pool_method method, float total, float value)
 	return (method == POOL_MAX ? value > total : value < total) ? value : total;
 }
 
-/* Fold a row of the input, or of padding if @row is NULL, into a row of @totals. */
-static void pool_row(const struct pool *pool, float *totals, const u16 *row, bool first)
+/* Fold row @y into a row of @totals. In the padding before the input, @y and x wrap. */
+static void pool_row(const struct pool *pool, float *totals, const u16 *row, u32 y, bool first)
 {
 	for (u32 i = 0; i < pool->x.out * LANES; i++) {
 		for (u32 kx = 0; kx < pool->x.kernel; kx++) {
 			u32 x = i / LANES * pool->x.stride + kx - pool->x.pad;
 			float value = pool->pad_value;
 
-			if (row && x < pool->x.in)
+			if (y < pool->y.in && x < pool->x.in)
 				value = half_to_float(row[x * LANES + i % LANES]);
 			totals[i] = first && !kx ? value : combine(pool->method, totals[i], value);
 		}
@@ -110,15 +110,15 @@ static bool pool_plane(struct core *core, const struct pool *pool, u32 plane)
 	for (u32 out_y = 0; out_y < pool->y.out; out_y++) {
 		for (u32 ky = 0; ky < pool->y.kernel; ky++) {
 			u32 y = out_y * pool->y.stride + ky - pool->y.pad;
-			u16 *row = y < pool->y.in ? rows->in[y % MAX_POOL_KERNEL] : NULL;
+			u16 *row = rows->in[y % MAX_POOL_KERNEL];
 
-			if (row && y >= next_row) {
+			if (y < pool->y.in && y >= next_row) {
 				if (!dma_read(core, input + (u64)y * pool->row_pitch, row,
 					      pool->x.in * ATOM))
 					return false;
 				next_row = y + 1;
 			}
-			pool_row(pool, rows->totals, row, !ky);
+			pool_row(pool, rows->totals, row, y, !ky);
 		}
 		for (u32 i = 0; pool->method == POOL_AVERAGE && i < count; i++)
 			rows->totals[i] = rows->totals[i] * pool->scale_x * pool->scale_y;

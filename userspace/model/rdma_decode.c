@@ -59,6 +59,7 @@ static bool decode_main(struct core *core, struct dpu *dpu)
 {
 	u32 comb_use = FIELD(core, RDMA_FEATURE_MODE_CFG, COMB_USE);
 	u32 precision = FIELD(core, DPU_DATA_FORMAT, IN_PRECISION);
+	u32 notch = FIELD(core, RDMA_SURF_NOTCH, SURF_NOTCH_ADDR);
 	bool on = !FIELD(core, RDMA_FEATURE_MODE_CFG, MRDMA_DISABLE);
 	bool lent = dpu->fused && dpu->ew.in_memory;
 
@@ -70,7 +71,7 @@ static bool decode_main(struct core *core, struct dpu *dpu)
 		   precision != FIELD(core, RDMA_FEATURE_MODE_CFG, PROC_PRECISION)))
 		return hang(core, "the precisions of MRDMA and the DPU disagree");
 	dpu->input.address = reg(core, RDMA_SRC_BASE_ADDR);
-	dpu->input.pitch = ((u64)dpu->pixels + FIELD(core, RDMA_SURF_NOTCH, SURF_NOTCH_ADDR)) * ATOM;
+	dpu->input.pitch = (u64)ATOM * (dpu->pixels + notch);
 	return true;
 }
 

@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: MIT
 """The model against programs that other projects run on silicon."""
 
+import shutil
+
+import numpy as np
 import pytest
 
 
@@ -10,3 +13,13 @@ def test_vectors(core, build, run, shared):
     result = run(build / "tests/run-cases", core, *cases)
     assert len(cases) >= 50
     assert result.stdout.splitlines() == [f"passed {case}" for case in cases]
+
+
+def test_a_wrong_output_fails_its_case(build, run, shared, tmp_path):
+    case = shutil.copytree(shared / "vectors/mm_i8_i32_1x32x32", tmp_path / "case")
+    expected = np.fromfile(case / "expect.bin", np.int32)
+    expected[7] += 1
+    (case / "expect.bin").unlink()
+    expected.tofile(case / "expect.bin")
+    result = run(build / "tests/run-cases", 0, case, status=1)
+    assert f"1 of 32 elements differ; element 7 is {expected[7] - 1}," in result.stdout

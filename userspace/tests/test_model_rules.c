@@ -40,7 +40,7 @@ static const struct rule {
 	{ MATMUL, DPU_DATA_FORMAT, 0x88000002, COMPLAINS, "precision 2 into 4" },
 	{ MATMUL, CNA_OPERATION_ENABLE, 1, COMPLAINS, "no known setting" },
 	{ MATMUL, CNA_S_POINTER, 0x1000000e, HANGS, "name cores 1 and 0" },
-	{ MATMUL, DPU_S_POINTER, 1, HANGS, "group that was not enabled" },
+	{ MATMUL, DPU_S_POINTER, 0, HANGS, "group that was not enabled" },
 	{ MATMUL, PC_INTERRUPT_MASK, 0, COMPLAINS, "no known meaning" },
 	{ MATMUL, 0x2010, 0, COMPLAINS, "no known setting" },
 	{ MATMUL_INT8, CNA_CBUF_CON0, 0x2a, HANGS, "2 CBUF banks and need 3" },
@@ -78,8 +78,9 @@ static u32 put_base(enum base base)
 {
 	switch (base) {
 	case MATMUL:
+		return put_matmul(&rig.words, (struct matmul){ 4, 64, 32, A, B, C, false });
 	case MATMUL_INT8:
-		return put_matmul(&rig.words, (struct matmul){ 4, 64, 32, A, B, C, base != MATMUL });
+		return put_matmul(&rig.words, (struct matmul){ 4, 64, 32, A, B, C, true });
 	case WIDE_MATMUL:
 		return put_matmul(&rig.words, (struct matmul){ 4, 512, 512, A, B, C, false });
 	case ADD:
@@ -158,10 +159,20 @@ static void a_hang_outlasts_the_job(void **state __maybe_unused)
 	assert_done(0);
 }
 
-static void a_second_enable_is_undefined(void **state __maybe_unused)
+static void a_second_enable_in_a_chain_is_undefined(void **state __maybe_unused)
 {
 	put_enable(&rig.words, put_base(ADD));
 	end_task(put_base(ADD));
+	end_task(put_base(ADD));
+	run_on(0);
+	assert_complaint("words follow the enable");
+}
+
+static void a_stray_word_after_the_enable_is_undefined(void **state __maybe_unused)
+{
+	chain_adds(1);
+	put(&rig.words, DPU_BS_CFG, 0);
+	rig.kick.amount++;
 	run_on(0);
 	assert_complaint("words follow the enable");
 }
@@ -233,7 +244,8 @@ int main(void)
 		rig_test(a_short_amount_misses_the_enable),
 		rig_test(an_unlinked_chain_runs_one_task_and_stalls),
 		rig_test(a_hang_outlasts_the_job),
-		rig_test(a_second_enable_is_undefined),
+		rig_test(a_second_enable_in_a_chain_is_undefined),
+		rig_test(a_stray_word_after_the_enable_is_undefined),
 		rig_test(a_chained_dpu_task_must_write_its_pointers),
 		rig_test(int16_per_channel_hangs_only_when_chained_to_int8),
 		rig_test(a_lut_upload_stalls_its_user_only_with_ping_pong),

@@ -26,7 +26,8 @@
 
 #define SIZE	4096
 #define ONE(element) ((struct drm_salvo_array){ (uintptr_t)(element), 1, sizeof(*(element)) })
-#define ALL(array) ((struct drm_salvo_array){ (uintptr_t)(array), ARRAY_SIZE(array), sizeof(*(array)) })
+#define ALL(array) \
+	((struct drm_salvo_array){ (uintptr_t)(array), ARRAY_SIZE(array), sizeof(*(array)) })
 
 /* An open file, with a program that doubles the first atom of a buffer in place. */
 struct node {
@@ -70,7 +71,8 @@ static u32 create_program(const struct node *node)
 	for (u32 i = 0; i < words.count; i++) {
 		u32 reg = FIELD_GET(NPU_WORD_REG, words.items[i]);
 
-		if (reg == DPU_DST_BASE_ADDR || reg == RDMA_SRC_BASE_ADDR || reg == RDMA_EW_BASE_ADDR)
+		if (reg == DPU_DST_BASE_ADDR || reg == RDMA_SRC_BASE_ADDR ||
+		    reg == RDMA_EW_BASE_ADDR)
 			reloc++->word = i;
 	}
 	args.words = (uintptr_t)words.items;
@@ -87,7 +89,8 @@ static struct node open_node(void)
 	struct drm_salvo_bo_create buffer = { .size = SIZE };
 
 	assert_int_equal(try(&node, DRM_IOCTL_SALVO_BO_CREATE, &buffer), 0);
-	node.data = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, node.fd, buffer.mmap_offset);
+	node.data = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, node.fd,
+			 buffer.mmap_offset);
 	assert_ptr_not_equal(node.data, MAP_FAILED);
 	node.binding.handle = buffer.handle;
 	node.range = (struct drm_salvo_range){ .handle = buffer.handle, .size = 64 };
@@ -117,7 +120,8 @@ static int submit(const struct node *node, struct drm_salvo_array jobs)
 }
 
 static struct drm_salvo_wait_job wait_until(const struct node *node,
-					    const struct drm_salvo_job *job, s64 deadline_ns, int error)
+					    const struct drm_salvo_job *job, s64 deadline_ns,
+					    int error)
 {
 	struct drm_salvo_wait_job entry = { .queue = job->queue, .seqno = job->seqno };
 	struct drm_salvo_wait args = {
@@ -285,7 +289,8 @@ static void timelines_and_merged_sync_files_follow_their_jobs(void **state __may
 
 	assert_int_equal(drmSyncobjQuery(node.fd, &sync.handle, &reached, 1), 0);
 	assert_int_equal(reached, sync.point);
-	assert_int_equal(drmSyncobjTimelineWait(node.fd, &sync.handle, &later, 1, 0, 0, NULL), -EINVAL);
+	assert_int_equal(drmSyncobjTimelineWait(node.fd, &sync.handle, &later, 1, 0, 0, NULL),
+			 -EINVAL);
 	assert_int_equal(drmSyncobjTimelineSignal(node.fd, &sync.handle, &later, 1), 0);
 	assert_int_equal(drmSyncobjTimelineWait(node.fd, &sync.handle, &later, 1, 0, 0, NULL), 0);
 }

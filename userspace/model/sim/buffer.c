@@ -11,8 +11,8 @@
 
 static u8 *map_view(size_t size, int sharing)
 {
-	void *view = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | MAP_NORESERVE | sharing,
-			  -1, 0);
+	void *view = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			  MAP_ANONYMOUS | MAP_NORESERVE | sharing, -1, 0);
 
 	return view == MAP_FAILED ? NULL : view;
 }
@@ -113,7 +113,8 @@ static int range_check(const struct client *client, const struct drm_salvo_range
 		return -EINVAL;
 	if (!buffer)
 		return -ENOENT;
-	if (range->offset > buffer->extent.size || range->size > buffer->extent.size - range->offset)
+	if (range->offset > buffer->extent.size ||
+	    range->size > buffer->extent.size - range->offset)
 		return -ERANGE;
 	return 0;
 }
@@ -151,7 +152,8 @@ int buffer_sync(struct client *client, void *argument)
 	const struct drm_salvo_bo_sync *args = argument;
 	int error;
 
-	if (args->pad || (args->op != DRM_SALVO_CACHE_CLEAN && args->op != DRM_SALVO_CACHE_INVALIDATE))
+	if (args->pad ||
+	    (args->op != DRM_SALVO_CACHE_CLEAN && args->op != DRM_SALVO_CACHE_INVALIDATE))
 		return -EINVAL;
 	error = range_check(client, &args->range);
 	if (!error)

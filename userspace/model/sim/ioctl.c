@@ -6,8 +6,8 @@
 
 static void copy_string(char *to, __kernel_size_t *length, const char *from)
 {
-	if (to)
-		memcpy(to, from, min_t(size_t, *length, strlen(from)));
+	for (size_t i = 0; to && i < *length && from[i]; i++)
+		to[i] = from[i];
 	*length = strlen(from);
 }
 

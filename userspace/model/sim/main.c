@@ -194,7 +194,7 @@ static void forward_signal(int number, siginfo_t *info, void *context __maybe_un
 }
 
 /* Returns the status as a shell would give it. */
-static int run(char **command)
+static int supervise(char **command)
 {
 	static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 	struct sigaction action = { .sa_sigaction = forward_signal, .sa_flags = SA_SIGINFO };
@@ -230,13 +230,13 @@ int main(int argc, char **argv)
 
 	preload_library();
 	fd = create_node(path, sizeof(path));
-	status = run(command);
+	status = supervise(command);
 	unlink(path);
 	if (pread(fd, &shared, sizeof(shared), 0) != sizeof(shared))
 		die(EXIT_FAILURE, "the command has overwritten the fake node");
 	if (shared.complaints)
-		fprintf(stderr, "salvo-sim: failed by %" PRIu64 " complaints from the model\n",
-			shared.complaints);
+		fprintf(stderr, "salvo-sim: failed by %" PRIu64 " complaint%s from the model\n",
+			shared.complaints, shared.complaints == 1 ? "" : "s");
 	if (wants_stats) {
 		npu_format_stats(&shared.counters, text, sizeof(text));
 		fprintf(stderr, "npu: %s\n", text);

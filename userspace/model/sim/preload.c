@@ -25,7 +25,7 @@
 #include "sim.h"
 
 #define EXPORTED	__attribute__((__visibility__("default")))
-#define NEXT(function)	((__typeof__(&(function)))find_next(&next_##function, #function))
+#define NEXT(function)	((__typeof__(function) *)find_next(&next_##function, #function))
 
 struct sim sim;
 
@@ -71,6 +71,7 @@ static void start_afresh(void)
 {
 	clients.count = 0;
 	fences_forget();
+	sync_files_forget();
 	scheduler_forget();
 }
 
@@ -133,7 +134,7 @@ static int add_client(int fd, struct client **client)
 	/* Unique among processes, and below any file system's largest offset. */
 	lock.l_start = (s64)getpid() << 20 | (opens++ % BIT(20));
 	if (fcntl64(fd, F_OFD_SETLK, &lock) || lseek64(fd, lock.l_start, SEEK_SET) < 0)
-		return -errno;
+		return -EBADF;
 	*client = array_reserve(&clients, clients.count + 1) ? client_create(lock.l_start) : NULL;
 	if (!*client)
 		return -ENOMEM;
@@ -229,7 +230,8 @@ EXPORTED int ioctl(int fd, unsigned long request, ...)
 	va_end(args);
 	if (_IOC_TYPE(request) == DRM_IOCTL_BASE && is_node(fd))
 		error = on_node(fd, request, argument);
-	else if (_IOC_TYPE(request) != SYNC_IOC_MAGIC || !on_sync_file(fd, request, argument, &error))
+	else if (_IOC_TYPE(request) != SYNC_IOC_MAGIC ||
+		 !on_sync_file(fd, request, argument, &error))
 		return NEXT(ioctl)(fd, request, argument);
 	errno = error ? -error : saved;
 	return error ? -1 : 0;

@@ -26,7 +26,8 @@ int queue_create(struct client *client, void *argument)
 	struct drm_salvo_queue_create *args = argument;
 	struct queue *queue;
 
-	if (args->flags || (args->core_mask & ~ALL_CORES) || args->priority > DRM_SALVO_PRIORITY_HIGH)
+	if (args->flags || (args->core_mask & ~ALL_CORES) ||
+	    args->priority > DRM_SALVO_PRIORITY_HIGH)
 		return -EINVAL;
 	if (client->queue_count == SALVO_MAX_QUEUES)
 		return -ENOSPC;
@@ -109,9 +110,11 @@ int queue_wait(struct client *client, void *argument)
 	error = error ?: ranges_check(client, &args->invalidates);
 	for (u32 i = 0; !error && i < args->jobs.count; i++)
 		error = find_queue(client, array_at(&args->jobs, i), &queues[i]);
-	error = error ?: read_verdicts(&args->jobs, queues);
-	while (error == -ETIME && sim_wait(args->deadline_ns))
-		error = read_verdicts(&args->jobs, queues);
+	if (!error) {
+		do
+			error = read_verdicts(&args->jobs, queues);
+		while (error == -ETIME && sim_wait(args->deadline_ns));
+	}
 	/* Another thread may have closed a buffer meanwhile. */
 	error = error ?: ranges_check(client, &args->invalidates);
 	if (!error)

@@ -24,6 +24,37 @@ static struct {
 	struct npu_counters published;
 } state;
 
+static void raise_to(u64 *total, u64 value)
+{
+	u64 seen = __atomic_load_n(total, __ATOMIC_RELAXED);
+
+	while (seen < value)
+		if (__atomic_compare_exchange_n(total, &seen, value, true, __ATOMIC_RELAXED,
+						__ATOMIC_RELAXED))
+			return;
+}
+
+/* Add to the totals after each ioctl and job, so that they are right however the process ends. */
+static void publish(void)
+{
+	const struct npu_counters *counters = npu_counters(machine_npu(sim.machine));
+	const u64 *now = (const u64 *)counters, *before = (const u64 *)&state.published;
+	const char *complaint = machine_take_complaint(sim.machine);
+	u64 *totals = (u64 *)&sim.shared->counters;
+
+	for (size_t i = 0; i < sizeof(*counters) / sizeof(u64); i++) {
+		if (now + i == &counters->max_busy)
+			raise_to(totals + i, now[i]);
+		else if (now[i] != before[i])
+			__atomic_add_fetch(totals + i, now[i] - before[i], __ATOMIC_RELAXED);
+	}
+	state.published = *counters;
+	if (complaint) {
+		report("the model complains: %s", complaint);
+		__atomic_add_fetch(&sim.shared->complaints, 1, __ATOMIC_RELAXED);
+	}
+}
+
 void sim_lock(void)
 {
 	int old_state;
@@ -39,6 +70,8 @@ void sim_unlock(void)
 {
 	int old_state = cancel_state;
 
+	if (sim.machine)
+		publish();
 	pthread_mutex_unlock(&lock);
 	pthread_setcancelstate(old_state, NULL);
 }
@@ -77,32 +110,6 @@ void sim_wake(void)
 	state.look_again = true;
 	pthread_cond_broadcast(&changed);
 	pthread_cond_signal(&work);
-}
-
-/* Done before any fence signals, so the totals are right however the process ends. */
-static void publish(void)
-{
-	const struct npu_counters *counters = npu_counters(machine_npu(sim.machine));
-	const char *complaint = machine_take_complaint(sim.machine);
-	const u64 *now = (const u64 *)counters, *before = (const u64 *)&state.published;
-	u64 *totals = (u64 *)&sim.shared->counters;
-
-	for (size_t i = 0; i < sizeof(*counters) / sizeof(u64); i++) {
-		u64 seen = 0;
-
-		if (now + i != &counters->max_busy)
-			__atomic_add_fetch(totals + i, now[i] - before[i], __ATOMIC_RELAXED);
-		else
-			while (seen < now[i] &&
-			       !__atomic_compare_exchange_n(totals + i, &seen, now[i], false,
-							    __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-				;
-	}
-	state.published = *counters;
-	if (complaint) {
-		report("the model complains: %s", complaint);
-		__atomic_add_fetch(&sim.shared->complaints, 1, __ATOMIC_RELAXED);
-	}
 }
 
 static void end_job(struct job *job, struct verdict verdict)
@@ -176,8 +183,8 @@ static void serve_core(unsigned int core)
 		       npu_hang_reason(machine_npu(sim.machine), core) ?: "no interrupt in time");
 	if (outcome != MACHINE_DONE || job->program->dispatch == DRM_SALVO_DISPATCH_INLINE)
 		machine_reset(sim.machine, core);
-	publish();
 	state.running[core] = NULL;
+	publish();
 	end_job(job, verdict);
 }
 
@@ -194,7 +201,8 @@ static bool is_ready(const struct job *job)
 static bool is_cancelled(const struct job *job)
 {
 	for (size_t i = 0; i < job->dependencies.count; i++)
-		if (job->dependencies.items[i].is_explicit && job->dependencies.items[i].fence->error)
+		if (job->dependencies.items[i].is_explicit &&
+		    job->dependencies.items[i].fence->error)
 			return true;
 	return job->seqno <= job->queue->doomed;
 }
@@ -210,6 +218,7 @@ static unsigned int idle_core(u32 mask)
 
 static void start_ready_jobs(enum drm_salvo_priority priority)
 {
+	const struct verdict cancelled = { DRM_SALVO_VERDICT_CANCELLED, DRM_SALVO_NONE, 0 };
 	struct job **link = &state.waiting;
 
 	while (*link) {
@@ -223,7 +232,7 @@ static void start_ready_jobs(enum drm_salvo_priority priority)
 		}
 		*link = job->next;
 		if (is_cancelled(job)) {
-			end_job(job, (struct verdict){ DRM_SALVO_VERDICT_CANCELLED, DRM_SALVO_NONE, 0 });
+			end_job(job, cancelled);
 			continue;
 		}
 		state.running[core] = job;

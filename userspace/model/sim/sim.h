@@ -193,11 +193,16 @@ void fence_put(struct fence *fence);
 void fence_signal(struct fence *fence, int error);
 /* Signals once both have. It takes the error of @second, or with @either that of @first too. */
 struct fence *fence_join(struct fence *first, struct fence *second, bool either);
+void fences_forget(void);
+
+/* sync_file.c */
 int fence_export(struct fence *fence, int *fd);
 /* A new reference to the fence behind @fd, or NULL if that is not one of our sync files. */
 struct fence *fence_import(int fd);
 int sync_file_ioctl(struct fence *fence, u32 request, void *argument);
-void fences_forget(void);
+/* Make readable those whose fences have signalled. */
+void sync_files_settle(void);
+void sync_files_forget(void);
 
 /* syncobj.c */
 int syncobj_create(struct client *client, void *argument);

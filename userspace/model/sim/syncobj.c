@@ -4,8 +4,8 @@
 
 #include "sim.h"
 
-#define WAIT_FLAGS	(DRM_SYNCOBJ_WAIT_FLAGS_WAIT_ALL | DRM_SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT | \
-			 DRM_SYNCOBJ_WAIT_FLAGS_WAIT_AVAILABLE)
+#define WAIT_FLAGS	(DRM_SYNCOBJ_WAIT_FLAGS_WAIT_ALL | \
+			 DRM_SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT | DRM_SYNCOBJ_WAIT_FLAGS_WAIT_AVAILABLE)
 
 struct point {
 	u64 value;
@@ -40,8 +40,10 @@ void syncobj_free(struct syncobj *syncobj)
 
 struct fence *syncobj_find(const struct syncobj *syncobj, u64 point)
 {
-	for (size_t i = 0; i < syncobj->points.count; i++)
-		if (point ? syncobj->points.items[i].value >= point : i + 1 == syncobj->points.count)
+	size_t count = syncobj->points.count;
+
+	for (size_t i = 0; i < count; i++)
+		if (point ? syncobj->points.items[i].value >= point : i + 1 == count)
 			return syncobj->points.items[i].fence;
 	return NULL;
 }
@@ -269,8 +271,10 @@ int syncobj_reset(struct client *client, void *argument)
 int syncobj_timeline_signal(struct client *client, void *argument)
 {
 	const struct drm_syncobj_timeline_array *args = argument;
-	int error = args->flags ? -EINVAL : check_handles(client, args->handles, args->count_handles);
+	int error = check_handles(client, args->handles, args->count_handles);
 
+	if (args->flags)
+		return -EINVAL;
 	for (u32 i = 0; !error && i < args->count_handles; i++)
 		signal_point(syncobj_at(client, args->handles, i), point_at(args->points, i));
 	return error;
@@ -279,7 +283,9 @@ int syncobj_timeline_signal(struct client *client, void *argument)
 int syncobj_signal(struct client *client, void *argument)
 {
 	const struct drm_syncobj_array *args = argument;
-	struct drm_syncobj_timeline_array array = { args->handles, 0, args->count_handles, args->pad };
+	struct drm_syncobj_timeline_array array = {
+		args->handles, 0, args->count_handles, args->pad
+	};
 
 	return syncobj_timeline_signal(client, &array);
 }
