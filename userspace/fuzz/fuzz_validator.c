@@ -24,6 +24,17 @@ static struct {
 	unsigned long inputs, refused, too_large, run;
 } counts;
 
+/* The rules are data, so edge coverage cannot tell them apart. libFuzzer also counts these. */
+static u8 rules_met[8192] __attribute__((__used__, __section__("__libfuzzer_extra_counters")));
+
+static void note_rule(const struct drm_salvo_refusal *refusal)
+{
+	u64 rule = FIELD_AT(refusal->reason << 16 ^ refusal->reg,
+			    refusal->access ? 0 : refusal->size);
+
+	rules_met[(rule * 0x9e3779b97f4a7c15 >> 32) % ARRAY_SIZE(rules_met)] = 1;
+}
+
 static bool repair_field(struct program *program, const struct drm_salvo_refusal *refusal)
 {
 	u32 mask = refusal->size, value = refusal->limit;
@@ -78,6 +89,7 @@ static bool grow_slot(struct program *program, const struct drm_salvo_refusal *r
 
 static bool give_way(struct program *program, const struct drm_salvo_refusal *refusal)
 {
+	note_rule(refusal);
 	if (refusal->reason == DRM_SALVO_REASON_EXTENT)
 		return grow_slot(program, refusal);
 	if (refusal->reason != DRM_SALVO_REASON_ACCESS)

@@ -102,42 +102,45 @@ static u32 edit_value(const struct edit *edit)
 	return value;
 }
 
-/* The @n-th register of the enabled units, counting round. */
-static u32 pick_register(const struct sample *sample, u32 n)
+/* Every field of every register, and each register as a whole. */
+static size_t list_fields(u64 *fields)
 {
-	for (const struct salvo_unit *unit = salvo_units;;
-	     unit = salvo_units + (unit - salvo_units + 1) % UNIT_COUNT)
-		for (u32 reg = unit->first; sample->enable & unit->enable && reg <= unit->last;
-		     reg += sizeof(u32))
-			if (salvo_registers[REG_INDEX(reg)].kind != SALVO_REG_FORBIDDEN && !n--)
-				return reg;
+	size_t count = 0;
+
+	for (u32 reg = 0; reg <= (REG_UNIT | REG_NUMBER); reg += sizeof(u32)) {
+		u64 word = salvo_word(salvo_units[UNIT_OF(reg)].target, reg, 0);
+
+		if (salvo_word_kind(word) == SALVO_REG_FORBIDDEN)
+			continue;
+		fields[count++] = WHOLE(reg);
+		for (const struct reg_field *field = salvo_reg_info(reg)->fields; field->name;
+		     field++)
+			fields[count++] = FIELD_AT(reg, field->mask);
+	}
+	return count;
 }
 
-/* One of the register's fields, or all of it. */
-static u32 pick_mask(u32 reg, u32 n)
+/* A field of a unit that the task enables. */
+static u64 pick_field(const struct sample *sample, u32 n)
 {
-	const struct reg_field *fields = salvo_reg_info(reg)->fields;
-	u32 count = 0;
+	static u64 fields[REG_COUNT];
+	static size_t count;
 
-	while (fields[count].name)
-		count++;
-	n %= count + 1;
-	return n < count ? fields[n].mask : U32_MAX;
+	count = count ?: list_fields(fields);
+	while (!(sample->enable & salvo_units[UNIT_OF(fields[n % count] >> 32)].enable))
+		n += 37;
+	return fields[n % count];
 }
 
 static void edit_field(struct sample *sample, const struct edit *edit)
 {
-	u32 reg, mask, old, value = edit_value(edit);
-
-	if (!edit->action)
-		return;
-	reg = pick_register(sample, edit->place);
-	mask = pick_mask(reg, edit->part);
-	old = (sample->values[REG_INDEX(reg)] & mask) >> __ffs(mask);
+	u64 field = pick_field(sample, edit->place | edit->part << 8);
+	u32 reg = field >> 32, mask = field, value = edit_value(edit);
+	u32 old = (sample->values[REG_INDEX(reg)] & mask) >> __ffs(mask);
 
 	switch (edit->action % 8) {
 	case 0:
-		if (salvo_registers[REG_INDEX(reg)].kind == SALVO_REG_ADDRESS)
+		if (edit->action && salvo_registers[REG_INDEX(reg)].kind == SALVO_REG_ADDRESS)
 			sample->address_slots[REG_INDEX(reg)] = value % (SAMPLE_SLOTS + 1) - 1;
 		return;
 	case 1:
@@ -159,7 +162,7 @@ static void edit_field(struct sample *sample, const struct edit *edit)
 		value = old * (value % 4);
 		break;
 	}
-	sample_set(sample, FIELD_AT(reg, mask), value);
+	sample_set(sample, field, value);
 }
 
 /* Blank each write from @first on that changes nothing, so that the task inherits the value. */
