@@ -9,6 +9,7 @@
  */
 #include <stdio.h>
 
+#include "fuzz.h"
 #include "lib/refusal.h"
 #include "validator/oracle.h"
 #include "validator/recipe.h"
@@ -16,9 +17,6 @@
 /* The share of a timeout that grows with bytes and MACs, past which the model takes too long. */
 #define MAX_WORK_NS	8000000
 #define FIXED_NS	(500000000 + RECIPE_TASKS * 550000)
-
-int LLVMFuzzerInitialize(int *argc, char ***argv);
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 static struct {
 	unsigned long inputs, refused, too_large, run;
@@ -120,7 +118,8 @@ static void check_refusal(int error, const struct drm_salvo_refusal *refusal)
 
 static void print_counts(void)
 {
-	fprintf(stderr, "validator: inputs=%lu refused=%lu accepted_and_run=%lu too_large_to_run=%lu\n",
+	fprintf(stderr,
+		"validator: inputs=%lu refused=%lu accepted_and_run=%lu too_large_to_run=%lu\n",
 		counts.inputs, counts.refused, counts.run, counts.too_large);
 }
 

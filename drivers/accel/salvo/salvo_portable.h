@@ -40,6 +40,7 @@ static inline bool salvo_client_killed(void)
 #endif
 
 #else
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,7 +65,7 @@ static inline bool salvo_client_killed(void)
 #endif
 
 #ifndef SALVO_EXPORT_FOR_TESTS
-#define SALVO_EXPORT_FOR_TESTS(symbol)	_Static_assert(1, "")
+#define SALVO_EXPORT_FOR_TESTS(symbol)	static_assert(sizeof(&(symbol)), "")
 #endif
 
 #endif

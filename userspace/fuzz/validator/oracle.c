@@ -20,7 +20,7 @@
 #define WINDOW_SIZE	(ORACLE_SLOT_SIZE + 2 * MEMORY_SIZE)
 #define MEMORY_SIZE	(1U << 20)
 
-_Static_assert(COPY_WORDS > RECIPE_WORDS + 128 * RECIPE_TASKS, "every image fits");
+_Static_assert(RECIPE_WORDS + RECIPE_TASKS * 128 < COPY_WORDS, "every image fits");
 
 struct write {
 	u32 slot, offset, size;
@@ -163,14 +163,19 @@ static u64 undo_writes(void)
 	return hash;
 }
 
+static u64 now_ns(void)
+{
+	return machine_step(rig.machine, 0);
+}
+
 static u64 run_job(u64 earlier_job)
 {
-	u64 start_ns = machine_now_ns(rig.machine);
+	u64 start_ns = now_ns();
 
 	npu_scramble(machine_npu(rig.machine), CORE, earlier_job);
 	for (u32 i = 0; i < rig.image->kick_count; i++)
 		run_kick(&rig.image->kicks[i]);
-	if (machine_now_ns(rig.machine) - start_ns > rig.image->timeout_ns)
+	if (now_ns() - start_ns > rig.image->timeout_ns)
 		broken("it outlasts its timeout");
 	return undo_writes();
 }

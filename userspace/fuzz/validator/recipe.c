@@ -127,16 +127,20 @@ static u64 pick_field(const struct sample *sample, u32 n)
 	static size_t count;
 
 	count = count ?: list_fields(fields);
-	while (!(sample->enable & salvo_units[UNIT_OF(fields[n % count] >> 32)].enable))
-		n += 37;
-	return fields[n % count];
+	for (;; n += 37) {
+		u32 reg = fields[n % count] >> 32;
+
+		if (sample->enable & salvo_units[UNIT_OF(reg)].enable)
+			return fields[n % count];
+	}
 }
 
 static void edit_field(struct sample *sample, const struct edit *edit)
 {
 	u64 field = pick_field(sample, edit->place | edit->part << 8);
 	u32 reg = field >> 32, mask = field, value = edit_value(edit);
-	u32 old = (sample->values[REG_INDEX(reg)] & mask) >> __ffs(mask);
+	/* With the bits above the field, which sample_set() drops again. */
+	u32 old = sample->values[REG_INDEX(reg)] >> __ffs(mask);
 
 	switch (edit->action % 8) {
 	case 0:

@@ -9,6 +9,7 @@ const struct salvo_engine *const salvo_engines[SALVO_ENGINE_COUNT] = {
 	&salvo_rdma_engine,
 	&salvo_pool_engine,
 };
+
 SALVO_EXPORT_FOR_TESTS(salvo_engines);
 
 const struct salvo_dma_channel salvo_dma_channels[SALVO_DMA_COUNT] = {
@@ -24,18 +25,19 @@ const struct salvo_dma_channel salvo_dma_channels[SALVO_DMA_COUNT] = {
 
 static int check_bits(const struct salvo_task *task, const struct salvo_unit *unit)
 {
-	u32 i = REG_INDEX(unit->first);
+	size_t first = REG_INDEX(unit->first), last = REG_INDEX(unit->last), i = first;
 	u32 reg;
 
-	for (reg = unit->first; reg <= unit->last; reg += sizeof(u32), i++) {
-		if (!(task->values[i] & salvo_registers[i].forbidden_bits))
-			continue;
-		if (salvo_registers[i].kind == SALVO_REG_ZERO)
-			return salvo_refuse_field(task, WHOLE(reg), DRM_SALVO_REASON_UNBOUNDED, 0);
-		return salvo_refuse_register(task, reg, DRM_SALVO_REASON_RESERVED,
-					     ~salvo_registers[i].forbidden_bits);
-	}
-	return 0;
+	while (i <= last && !(task->values[i] & salvo_registers[i].forbidden_bits))
+		i++;
+	if (i > last)
+		return 0;
+
+	reg = unit->first + (i - first) * sizeof(u32);
+	if (salvo_registers[i].kind == SALVO_REG_ZERO)
+		return salvo_refuse_field(task, WHOLE(reg), DRM_SALVO_REASON_UNBOUNDED, 0);
+	return salvo_refuse_register(task, reg, DRM_SALVO_REASON_RESERVED,
+				     ~salvo_registers[i].forbidden_bits);
 }
 
 static u64 limit_of(const struct salvo_rule *rule, const struct salvo_task *task,

@@ -42,8 +42,10 @@ static const struct salvo_rule rules[] = {
 
 	/* Precisions. Fields that disagree hang the core. */
 	{ ALWAYS, FIELD(CNA_CONV_CON1, IN_PRECISION), ONE_OF(PRECISION(INT8) | PRECISION(FP16)) },
-	{ ALWAYS, FIELD(CNA_CONV_CON1, PROC_PRECISION), EQUALS(FIELD(CNA_CONV_CON1, IN_PRECISION)) },
-	{ ALWAYS, FIELD(CORE_MISC_CFG, PROC_PRECISION), EQUALS(FIELD(CNA_CONV_CON1, IN_PRECISION)) },
+	{ ALWAYS, FIELD(CNA_CONV_CON1, PROC_PRECISION),
+	  EQUALS(FIELD(CNA_CONV_CON1, IN_PRECISION)) },
+	{ ALWAYS, FIELD(CORE_MISC_CFG, PROC_PRECISION),
+	  EQUALS(FIELD(CNA_CONV_CON1, IN_PRECISION)) },
 	{ ALWAYS, FIELD(DPU_DATA_FORMAT, PROC_PRECISION),
 	  EQUALS(FIELD(CNA_CONV_CON1, IN_PRECISION)) },
 	{ IF(DEPTHWISE), FIELD(DPU_DATA_FORMAT, OUT_PRECISION),
@@ -180,8 +182,8 @@ static void describe_weights(const struct conv *conv, struct salvo_shape *shape)
 	shape->facts[SALVO_FACT_WEIGHT_BYTES] = kernel_bytes * conv->kernels;
 
 	/* A partial tile may well be fetched whole. */
-	shape->reach[SALVO_DMA_WEIGHTS] = (u64)kernels * conv->taps *
-					  ALIGN(conv->channels, TILE_CHANNELS) * conv->element_bytes;
+	shape->reach[SALVO_DMA_WEIGHTS] = (u64)kernels * conv->taps * conv->element_bytes *
+					  ALIGN(conv->channels, TILE_CHANNELS);
 	shape->bytes += shape->reach[SALVO_DMA_WEIGHTS];
 }
 

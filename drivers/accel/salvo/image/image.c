@@ -115,13 +115,13 @@ static int plan_task(struct build *build)
 	return 0;
 }
 
-static int validate(struct build *build, struct drm_salvo_refusal *refusal)
+static int validate(struct build *build)
 {
 	const struct salvo_task *task = &build->parser.task;
 	int ret;
 
 	build->image->timeout_ns = TIMEOUT_FLOOR_NS;
-	salvo_parser_start(&build->parser, build->source, refusal);
+	salvo_parser_rewind(&build->parser);
 	while ((ret = salvo_parser_next(&build->parser)) > 0) {
 		ret = salvo_task_check(task, build->source->slots, &build->shape) ?:
 		      salvo_cbuf_advance(&build->cbuf, task) ?: plan_task(build);
@@ -132,7 +132,7 @@ static int validate(struct build *build, struct drm_salvo_refusal *refusal)
 	return ret;
 }
 
-static int link_tasks(struct build *build, struct drm_salvo_refusal *refusal)
+static int link_tasks(struct build *build)
 {
 	const struct salvo_task *task = &build->parser.task;
 	struct salvo_image *image = build->image;
@@ -152,19 +152,21 @@ static int link_tasks(struct build *build, struct drm_salvo_refusal *refusal)
 		image->slots[i].patch_count = 0;
 	}
 
-	salvo_parser_start(&build->parser, build->source, refusal);
+	salvo_parser_rewind(&build->parser);
 	while ((ret = salvo_parser_next(&build->parser)) > 0)
 		salvo_link_task(&build->linker, task, &build->plans[task->index]);
 	return ret;
 }
 
-static int prepare(struct build *build, struct salvo_image *image, const struct salvo_source *source)
+static int prepare(struct build *build, struct salvo_image *image,
+		   const struct salvo_source *source, struct drm_salvo_refusal *refusal)
 {
 	u32 i;
 
 	memset(build, 0, sizeof(*build));
 	build->source = source;
 	build->image = image;
+	salvo_parser_init(&build->parser, source, refusal);
 	salvo_linker_init(&build->linker, image, source);
 	build->plans = salvo_client_alloc(min(source->word_count, SALVO_MAX_TASKS),
 					  sizeof(*build->plans));
@@ -193,14 +195,14 @@ int salvo_image_build(struct salvo_image *image, const struct salvo_source *sour
 	if (!build)
 		return -ENOMEM;
 
-	ret = prepare(build, image, source) ?: validate(build, refusal) ?:
-	      link_tasks(build, refusal);
+	ret = prepare(build, image, source, refusal) ?: validate(build) ?: link_tasks(build);
 	salvo_client_free(build->plans);
 	salvo_client_free(build);
 	if (ret)
 		salvo_image_free(image);
 	return ret;
 }
+
 SALVO_EXPORT_FOR_TESTS(salvo_image_build);
 
 void salvo_image_drop_words(struct salvo_image *image)
@@ -208,6 +210,7 @@ void salvo_image_drop_words(struct salvo_image *image)
 	salvo_client_free(image->words);
 	image->words = NULL;
 }
+
 SALVO_EXPORT_FOR_TESTS(salvo_image_drop_words);
 
 void salvo_image_free(struct salvo_image *image)
@@ -218,4 +221,5 @@ void salvo_image_free(struct salvo_image *image)
 	salvo_client_free(image->patches);
 	memset(image, 0, sizeof(*image));
 }
+
 SALVO_EXPORT_FOR_TESTS(salvo_image_free);

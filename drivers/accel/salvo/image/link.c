@@ -86,19 +86,19 @@ static void add_patch(struct salvo_image *image, u32 slot_index, u64 word, const
 static u64 *emit_unit(u64 *out, struct salvo_image *image, const struct salvo_task *task,
 		      const struct salvo_task_plan *plan, const struct salvo_unit *unit)
 {
-	u32 target = unit->target, last = unit->last;
-	u32 i = REG_INDEX(unit->first);
-	u32 reg;
+	u64 blank = salvo_word(unit->target, unit->first, 0);
+	u32 i, last = REG_INDEX(unit->last);
 
-	for (reg = unit->first; reg <= last; reg += sizeof(u32), i++) {
-		u64 word = salvo_word(target, reg, task->values[i]);
+	for (i = REG_INDEX(unit->first); i <= last; i++, blank += sizeof(u32)) {
+		enum salvo_register_kind kind = salvo_registers[i].kind;
+		u64 word = blank | FIELD_PREP(NPU_WORD_VALUE, (u64)task->values[i]);
 
-		if (salvo_registers[i].kind == SALVO_REG_FORBIDDEN)
+		if (kind == SALVO_REG_FORBIDDEN)
 			continue;
-		if (salvo_registers[i].kind == SALVO_REG_ADDRESS) {
-			if (uses_address(plan, reg))
+		if (kind == SALVO_REG_ADDRESS) {
+			if (uses_address(plan, FIELD_GET(NPU_WORD_REG, word)))
 				add_patch(image, task->slots[i], word, out);
-			word &= ~NPU_WORD_VALUE;
+			word = blank;
 		}
 		*out++ = word;
 	}
@@ -229,6 +229,7 @@ void salvo_image_place(const struct salvo_image *image, u64 *copy, u32 address)
 		copy[i] = (word & ~NPU_WORD_VALUE) == link ? add_address(word, address) : word;
 	}
 }
+
 SALVO_EXPORT_FOR_TESTS(salvo_image_place);
 
 void salvo_image_bind(const struct salvo_image *image, u64 *copy, u32 slot, u32 address)
@@ -239,4 +240,5 @@ void salvo_image_bind(const struct salvo_image *image, u64 *copy, u32 slot, u32 
 	for (i = 0; i < image->slots[slot].patch_count; i++)
 		copy[patches[i].index] = add_address(patches[i].word, address);
 }
+
 SALVO_EXPORT_FOR_TESTS(salvo_image_bind);

@@ -145,7 +145,8 @@ static int skip_trailer_word(struct salvo_parser *parser, struct open_task *open
 	return open->trailer_words > TRAILER_WORDS ? refuse_trailer(parser, open) : 0;
 }
 
-static int close_task(struct salvo_parser *parser, const struct open_task *open, u32 index, u64 word)
+static int close_task(struct salvo_parser *parser, const struct open_task *open, u32 index,
+		      u64 word)
 {
 	struct salvo_task *task = &parser->task;
 	bool waits = word == DRM_SALVO_WAIT_WORD;
@@ -183,15 +184,56 @@ static int read_word(struct salvo_parser *parser, struct open_task *open, u32 in
 	return skip_trailer_word(parser, open, index, word);
 }
 
-void salvo_parser_start(struct salvo_parser *parser, const struct salvo_source *source,
-			struct drm_salvo_refusal *refusal)
+/*
+ * A short cut through read_word() for most words: a run of writes that only store a value.
+ * Returns the first word from @index on that is not one, or @end.
+ */
+static u32 read_settings(struct salvo_parser *parser, struct open_task *open, u32 index, u32 end)
 {
+	const u64 *words = parser->source->words;
+	u32 units = 0;
+
+	if (open->lut_missing || open->trailer_words)
+		return index;
+	for (; index < end; index++) {
+		u64 word = words[index];
+		u32 i = REG_INDEX(word);
+
+		if ((word & ~NPU_WORD_VALUE) != parser->settings[i])
+			break;
+		units |= salvo_units[i / UNIT_REGS].enable;
+		parser->task.values[i] = FIELD_GET(NPU_WORD_VALUE, word);
+		parser->task.origins[i] = index;
+	}
+	open->written_units |= units;
+	return index;
+}
+
+void salvo_parser_init(struct salvo_parser *parser, const struct salvo_source *source,
+		       struct drm_salvo_refusal *refusal)
+{
+	const struct salvo_unit *unit;
+	u32 reg;
+
 	parser->source = source;
+	parser->task.refusal = refusal;
+	memset(parser->settings, 0xff, sizeof(parser->settings));
+	for (unit = salvo_units; unit < salvo_units + UNIT_COUNT; unit++) {
+		for (reg = unit->first; reg <= unit->last; reg += sizeof(u32)) {
+			enum salvo_register_kind kind = salvo_registers[REG_INDEX(reg)].kind;
+
+			if (kind == SALVO_REG_PLAIN || kind == SALVO_REG_ZERO)
+				parser->settings[REG_INDEX(reg)] = salvo_word(unit->target, reg, 0);
+		}
+	}
+}
+
+void salvo_parser_rewind(struct salvo_parser *parser)
+{
 	parser->next_word = 0;
 	parser->next_reloc = 0;
 	parser->task_count = 0;
 	parser->task.lut_loaded = 0;
-	parser->task.refusal = refusal;
 	salvo_registers_reset(&parser->task);
 }
 
@@ -219,6 +261,8 @@ int salvo_parser_next(struct salvo_parser *parser)
 		ret = read_word(parser, &open, i, words[i]);
 		if (ret)
 			return ret;
+		i = read_settings(parser, &open, i + 1,
+				  min_t(u32, word_count, ALIGN(i + 1, WORDS_BETWEEN_PAUSES))) - 1;
 	}
 
 	if (open.first_word != DRM_SALVO_NONE) {

@@ -168,6 +168,7 @@ const struct salvo_register salvo_registers[REG_COUNT] = {
 	[REG_INDEX(PPU_RDMA_SRC_SURF_STRIDE)] = BITS(0xfffffff0),
 	[REG_INDEX(PPU_RDMA_DATA_FORMAT)] = BITS(0x00000003),
 };
+
 SALVO_EXPORT_FOR_TESTS(salvo_registers);
 
 const struct salvo_unit salvo_units[UNIT_COUNT] = {
@@ -185,6 +186,7 @@ const struct salvo_unit salvo_units[UNIT_COUNT] = {
 		NPU_TARGET_PPU_RDMA, NPU_ENABLE_PPU_RDMA, PPU_RDMA_CUBE_IN_WIDTH,
 		PPU_RDMA_DATA_FORMAT },
 };
+
 SALVO_EXPORT_FOR_TESTS(salvo_units);
 
 /* Every stage bypassed and every reader off. The silicon resets to the opposite. */
@@ -235,7 +237,8 @@ void salvo_registers_complete(struct salvo_task *task)
 	u32 plane = ATOM_BYTES * (last_x + 1) * (last_y + 1);
 
 	set_default(task, DPU_WDMA_SIZE_0, GET(task, DPU_DATA_CUBE_CHANNEL, CHANNEL));
-	set_default(task, DPU_WDMA_SIZE_1, FIELD_PREP(DPU_WDMA_SIZE_1_HEIGHT_WDMA, last_y) | last_x);
+	set_default(task, DPU_WDMA_SIZE_1,
+		    FIELD_PREP(DPU_WDMA_SIZE_1_HEIGHT_WDMA, last_y) | last_x);
 	set_default(task, DPU_DST_SURF_STRIDE, plane);
 	set_default(task, DPU_SURFACE_ADD, plane);
 	set_default(task, RDMA_EW_SURF_STRIDE, plane);

@@ -180,7 +180,7 @@ static inline bool salvo_shape_is(const struct salvo_shape *shape, u64 when)
 
 static inline void salvo_shape_mark(struct salvo_shape *shape, enum salvo_trait trait, bool holds)
 {
-	shape->traits |= (u32)holds << trait;
+	shape->traits |= holds ? BIT(trait) : 0;
 }
 
 /* From the start of the first to the end of the last of @count items. Saturates. */

@@ -21,6 +21,7 @@ int salvo_source_check_counts(const struct salvo_source *source, struct drm_salv
 		return salvo_refuse(refusal, DRM_SALVO_REASON_NO_TASK, 0, 0);
 	return 0;
 }
+
 SALVO_EXPORT_FOR_TESTS(salvo_source_check_counts);
 
 static int check_slot(const struct drm_salvo_slot *slot, struct drm_salvo_refusal *refusal)

@@ -96,9 +96,11 @@ struct salvo_task {
 /**
  * struct salvo_parser - Reads a source task by task.
  * @source: The program. Its relocations have passed salvo_source_check().
- * @next_word: The next word to read.
+ * @next_word: The first word of the next task.
  * @next_reloc: The first relocation not yet reached.
  * @task_count: Tasks read so far.
+ * @settings: By REG_INDEX(), the word that writes 0 to each register that only stores its value.
+ *	For any other, a word that matches no write.
  * @task: The last task read.
  */
 struct salvo_parser {
@@ -106,6 +108,7 @@ struct salvo_parser {
 	u32 next_word;
 	u32 next_reloc;
 	u32 task_count;
+	u64 settings[REG_COUNT];
 	struct salvo_task task;
 };
 
@@ -162,8 +165,9 @@ int salvo_refuse_field(const struct salvo_task *task, u64 field, enum drm_salvo_
 int salvo_source_check(const struct salvo_source *source, struct drm_salvo_refusal *refusal);
 
 /* parse.c */
-void salvo_parser_start(struct salvo_parser *parser, const struct salvo_source *source,
-			struct drm_salvo_refusal *refusal);
+void salvo_parser_init(struct salvo_parser *parser, const struct salvo_source *source,
+		       struct drm_salvo_refusal *refusal);
+void salvo_parser_rewind(struct salvo_parser *parser);
 int salvo_parser_next(struct salvo_parser *parser);
 
 #endif

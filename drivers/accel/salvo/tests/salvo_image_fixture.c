@@ -3,10 +3,12 @@
 
 int fixture_init(struct kunit *test)
 {
-	test->priv = kvmalloc(sizeof(struct fixture), GFP_KERNEL);
-	if (!test->priv)
+	struct fixture *fixture = kvmalloc(sizeof(*fixture), GFP_KERNEL);
+
+	if (!fixture)
 		return -ENOMEM;
-	((struct fixture *)test->priv)->image = (struct salvo_image){};
+	fixture->image = (struct salvo_image){};
+	test->priv = fixture;
 	fixture_restart(test);
 	return 0;
 }

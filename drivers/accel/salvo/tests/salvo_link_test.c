@@ -180,8 +180,8 @@ static void unwritten_registers_get_defaults(struct kunit *test)
 		{ DPU_BS_CFG, 0x53 }, { DPU_BN_CFG, 0x53 }, { DPU_EW_CFG, 0x383 },
 		{ DPU_BS_OW_CFG, 2 }, { DPU_EW_CVT_SCALE_VALUE, 1 }, { DPU_OUT_CVT_SCALE, 1 },
 		{ RDMA_ERDMA_CFG, 1 }, { RDMA_WEIGHT, 0x01010101 }, { DPU_WDMA_SIZE_0, 31 },
-		{ DPU_WDMA_SIZE_1, 0x20004 }, { DPU_DST_SURF_STRIDE, 240 }, { DPU_SURFACE_ADD, 240 },
-		{ RDMA_EW_SURF_STRIDE, 240 }, { DPU_OFFSET_PEND, 0 },
+		{ DPU_WDMA_SIZE_1, 0x20004 }, { DPU_DST_SURF_STRIDE, 240 },
+		{ DPU_SURFACE_ADD, 240 }, { RDMA_EW_SURF_STRIDE, 240 }, { DPU_OFFSET_PEND, 0 },
 	};
 	struct sample *sample = fixture_restart(test);
 	struct salvo_image *image;
