@@ -39,6 +39,9 @@ struct salvo_chain *salvo_chain_create(struct salvo_device *device, uint32_t row
 {
 	struct salvo_chain *chain;
 
+	/* salvo_device_open() has left its own message. */
+	if (!device)
+		return NULL;
 	if (!rows || rows > MAX_ROWS)
 		return fail_null(EINVAL, "a chain takes 1 to %u rows, not %u", MAX_ROWS, rows);
 	chain = zalloc(sizeof(*chain));

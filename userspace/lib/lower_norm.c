@@ -2,7 +2,8 @@
 /*
  * RMSNorm in fp16, for rows of any size. With e = sqrt(width * epsilon) as one more value, the norm
  * is sqrt(width) * x / |[x, e]|, which does not change when the row is scaled. So each row is first
- * scaled to magnitudes that add up to PRESCALED_SUM, where its squares are safe.
+ * scaled to magnitudes that add up to PRESCALED_SUM, where its squares are safe. The result is
+ * made from x itself, so that each value is rounded only once.
  */
 #include <math.h>
 
@@ -13,6 +14,9 @@
 
 /* The reciprocal is kept this much too large, so that it is never subnormal. */
 #define HEADROOM	4.0f
+
+#define MAX_LIFT	1024.0f
+#define FACTOR_TRIES	32
 
 /* The values that there is one of for each row lie in the channels of a small cube. */
 #define LANES		16
@@ -49,9 +53,34 @@ struct norm {
 	/* [scaled x | lanes | zeros] and [lead | squares of x | squares of e]. */
 	struct cube scaled;
 	struct cube squares;
-	/* The lanes that are about to be divided by. */
+	/* What the prescale divides by, in every lane. */
 	struct cube divisors;
+	/* Two fp16 values whose product is RSQRT_FACTOR * sqrt(width), used early and late. */
+	float numerator;
+	float multiplier;
 };
+
+/*
+ * The numerator is lifted until the terms of 1 / rms are as large as they can safely be. Of the
+ * pairs near there, the one that rounds best is taken, because its error would be in every result.
+ */
+static void choose_factors(struct norm *norm)
+{
+	float lift = fminf(exp2f(logbf(HALF_MAX * sqrtf(norm->tensor->epsilon))), MAX_LIFT);
+	double product = RSQRT_FACTOR * sqrt(norm->width), least = INFINITY;
+
+	for (int i = 0; i < FACTOR_TRIES; i++) {
+		float multiplier = (1 + (float)i / FACTOR_TRIES) / lift;
+		float numerator = half_to_float(half_from_float(product / multiplier));
+		double error = fabs((double)numerator * multiplier - product);
+
+		if (error < least) {
+			least = error;
+			norm->numerator = numerator;
+			norm->multiplier = multiplier;
+		}
+	}
+}
 
 static void find_workspaces(struct norm *norm)
 {
@@ -70,10 +99,15 @@ static struct cube lane_run(const struct norm *norm)
 	return cube_channels(norm->scaled, norm->channels, RUN_CHANNELS);
 }
 
-static void divide_lanes(const struct norm *norm, const u16 numerators[LANES])
+static struct cube constant_lanes(const struct norm *norm, const u16 lanes[LANES])
 {
-	emit_binary(norm->lowering, OP_DIVIDE, cube_channels(lane_run(norm), 0, LANES),
-		    constant_rows(norm->lowering, numerators, LANE_PLANES, norm->x.rows),
+	return constant_rows(norm->lowering, lanes, LANE_PLANES, norm->x.rows);
+}
+
+/* Into the lanes of lane_run(). */
+static void divide_lanes(const struct norm *norm, struct cube numerators)
+{
+	emit_binary(norm->lowering, OP_DIVIDE, cube_channels(lane_run(norm), 0, LANES), numerators,
 		    norm->divisors);
 }
 
@@ -117,7 +151,7 @@ static void prescale(const struct norm *norm)
 		numerators[lane] = half_from_float(norm->e * sqrtf((lane + 4) / 60.0f));
 		numerators[SCALE_LANE + lane] = half_from_float(HEADROOM);
 	}
-	divide_lanes(norm, numerators);
+	divide_lanes(norm, constant_lanes(norm, numerators));
 
 	if (norm->x.rows > 1) {
 		emit_broadcast(norm->lowering, (struct task){
@@ -138,13 +172,15 @@ static void prescale(const struct norm *norm)
 	});
 }
 
-/* The lanes become terms that add up to sqrt(width) / |[x, e]|, as scaled. */
+/* The lanes become terms that add up to 1 / rms, but for the multiplier. */
 static void invert_length(const struct norm *norm)
 {
 	u32 values = norm->channels + ATOM_HALVES;
 	u32 inputs = ALIGN(values, RUN_CHANNELS), lead = inputs - values;
 	struct matrix terms = matrix_start(norm->lowering, LANES, inputs);
 	struct cube scaled = cube_channels(norm->scaled, 0, values);
+	struct cube sums = scratch_like(norm->lowering, norm->divisors);
+	struct cube quotients = scratch_like(norm->lowering, norm->divisors);
 	u16 numerators[LANES] = {};
 
 	emit_binary(norm->lowering, OP_MULTIPLY, cube_channels(norm->squares, LEAD, values), scaled,
@@ -154,7 +190,7 @@ static void invert_length(const struct norm *norm)
 		matrix_set(terms, lane, lead - 1, rsqrt_terms[lane].offset);
 		for (u32 input = lead; input < inputs; input++)
 			matrix_set(terms, lane, input, rsqrt_terms[lane].slope);
-		numerators[lane] = half_from_float(RSQRT_FACTOR * sqrt(norm->width));
+		numerators[lane] = half_from_float(norm->numerator);
 	}
 	/* The idle lanes become 0 / 1. */
 	for (u32 lane = ARRAY_SIZE(rsqrt_terms); lane < LANES; lane++)
@@ -162,9 +198,13 @@ static void invert_length(const struct norm *norm)
 	emit_convolution(norm->lowering, (struct task){
 		.in = cube_channels(norm->squares, LEAD - lead, inputs),
 		.weights = matrix_finish(norm->lowering, terms),
-		.out = norm->divisors,
+		.out = sums,
 	});
-	divide_lanes(norm, numerators);
+	emit_binary(norm->lowering, OP_DIVIDE, quotients, constant_lanes(norm, numerators), sums);
+	/* That was for the scaled row. */
+	divide_lanes(norm, quotients);
+	scratch_give_back(norm->lowering, sums);
+	scratch_give_back(norm->lowering, quotients);
 }
 
 static void apply_gain(const struct norm *norm, struct cube out)
@@ -178,8 +218,9 @@ static void apply_gain(const struct norm *norm, struct cube out)
 	emit_convolution(norm->lowering, (struct task){
 		.in = lane_run(norm),
 		.weights = matrix_finish(norm->lowering, gains),
+		.bs.multiply = norm->multiplier,
 		.op = OP_MULTIPLY,
-		.operand = norm->scaled,
+		.operand = norm->x,
 		.out = out,
 	});
 }
@@ -196,6 +237,7 @@ void lower_rms_norm(struct lowering *lowering, const struct step *step)
 	};
 
 	norm.e = sqrtf(norm.width * step->tensor->epsilon);
+	choose_factors(&norm);
 	find_workspaces(&norm);
 	sum_magnitudes(&norm);
 	prescale(&norm);

@@ -367,8 +367,9 @@ void salvo_rope_destroy(struct salvo_rope *rope);
  * you like. Nothing is computed on the CPU between a run's first task and its last.
  *
  * A chain remembers the first failure in building it, and every later step up to
- * salvo_chain_compile() repeats that failure. So calls can be nested, and checked once at the end.
- * Tensors belong to their chain.
+ * salvo_chain_compile() repeats that failure. These steps also pass on a NULL device or chain from
+ * the call that failed to make it. So calls can be nested, and checked once at the end. Tensors
+ * belong to their chain.
  */
 
 /**
