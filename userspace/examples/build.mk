@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: MIT
+
+# They see only what a user would: the public header and the shared library.
+EXAMPLES := $(patsubst userspace/%.c,$(BUILD)/%,$(wildcard userspace/examples/*.c))
+
+$(BUILD)/examples/%: userspace/examples/%.c $(addprefix $(BUILD)/,include/salvo.h lib/libsalvo.so \
+		lib/libsalvo.so.0)
+	@mkdir -p $(@D)
+	$(CC) -I$(BUILD)/include $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $< \
+		-L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lsalvo -lm
+
+# For clang-tidy, which runs before anything is built.
+INCLUDES += -idirafter userspace/lib
+
+TEST_PROGRAMS += $(EXAMPLES)
