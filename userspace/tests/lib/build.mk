@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: MIT
+
+$(patsubst userspace/tests/%.c,$(BUILD)/tests/%,$(wildcard userspace/tests/test_sim_lib_*.c)): \
+	$(call objects,userspace/tests/lib/support.c)
+$(BUILD)/tests/test_sim_lib_operations: \
+	$(call objects,userspace/tests/lib/bounds.c userspace/tests/lib/graph.c)
+
+$(BUILD)/tests/bench-packing: $(call objects,userspace/tests/lib/bench_packing.c) \
+		$(BUILD)/libsalvo-tools.a
+	$(LINK) $(TOOL_LIBS)
+
+TEST_PROGRAMS += $(BUILD)/tests/bench-packing
+
+.PHONY: bench-packing
+bench-packing: $(BUILD)/tests/bench-packing ## Time the library's packing beside memcpy
+	$<
