@@ -40,12 +40,16 @@ static bool is_unit_write(u64 word)
 	return word_is_write(word) && INDEX_OF(word_reg(word)) < UNIT_REGISTERS;
 }
 
-/* BS and BN share a layout. */
-static u32 linear_stages(u32 config, enum stage add, enum stage multiply, enum stage relu)
+/* BS and BN share a layout, with the addend in the register after @reg. Adding zero is no work. */
+static u32 linear_stages(const struct core_state *core, u32 reg, enum stage add,
+			 enum stage multiply, enum stage relu)
 {
+	u32 config = read_or(core, reg, DPU_BS_CFG_BS_BYPASS);
+	bool has_addend = config & DPU_BS_CFG_BS_ALU_SRC || read_or(core, reg + sizeof(u32), 0);
+
 	if (config & DPU_BS_CFG_BS_BYPASS)
 		return 0;
-	return (config & DPU_BS_CFG_BS_ALU_BYPASS ? 0 : BIT(add)) |
+	return (config & DPU_BS_CFG_BS_ALU_BYPASS || !has_addend ? 0 : BIT(add)) |
 	       (config & DPU_BS_CFG_BS_MUL_BYPASS ? 0 : BIT(multiply)) |
 	       (config & DPU_BS_CFG_BS_RELU_BYPASS ? 0 : BIT(relu));
 }
@@ -71,10 +75,9 @@ static void decode_dpu(struct operation *operation, const struct core_state *cor
 	u32 scale = read_or(core, DPU_OUT_CVT_SCALE, 1) & DPU_OUT_CVT_SCALE_OUT_CVT_SCALE;
 
 	operation->out_precision = FIELD(core, DPU_DATA_FORMAT, OUT_PRECISION);
-	operation->stages = linear_stages(read_or(core, DPU_BS_CFG, DPU_BS_CFG_BS_BYPASS),
-					  STAGE_BS_ADD, STAGE_BS_MUL, STAGE_BS_RELU) |
-			    linear_stages(read_or(core, DPU_BN_CFG, DPU_BN_CFG_BN_BYPASS),
-					  STAGE_BN_ADD, STAGE_BN_MUL, STAGE_BN_RELU);
+	operation->stages =
+		linear_stages(core, DPU_BS_CFG, STAGE_BS_ADD, STAGE_BS_MUL, STAGE_BS_RELU) |
+		linear_stages(core, DPU_BN_CFG, STAGE_BN_ADD, STAGE_BN_MUL, STAGE_BN_RELU);
 	decode_ew_stage(operation, read_or(core, DPU_EW_CFG, DPU_EW_CFG_EW_BYPASS));
 	/* Float programs may leave the scale at zero, and it is then ignored. */
 	operation->rescales = scale > 1 || read_or(core, DPU_OUT_CVT_OFFSET, 0) ||
