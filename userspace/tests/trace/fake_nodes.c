@@ -109,7 +109,7 @@ static void place(struct buffer *buffer)
 static int destroy(struct buffer *buffer)
 {
 	if (!buffer->cpu)
-		return EINVAL;
+		return -EINVAL;
 	if (buffer->device)
 		machine_unmap(space, buffer->address, buffer->size);
 	munmap(buffer->cpu, buffer->size);
@@ -121,7 +121,7 @@ static int destroy(struct buffer *buffer)
 static int synchronise(const struct buffer *buffer, u64 offset, u64 size, bool to_device)
 {
 	if (!buffer->device || offset + size > buffer->size)
-		return EINVAL;
+		return -EINVAL;
 	memcpy((to_device ? buffer->device : buffer->cpu) + offset,
 	       (to_device ? buffer->cpu : buffer->device) + offset, size);
 	return 0;
@@ -132,7 +132,7 @@ static int kick(u32 address, u32 words, u32 tasks)
 	struct machine_kick start = { address, (words + 1) / 2 - 1, tasks,
 				      NPU_IRQ_DPU | NPU_IRQ_PPU, true };
 
-	return machine_run(space, 0, &start) == MACHINE_DONE ? 0 : ETIMEDOUT;
+	return machine_run(space, 0, &start) == MACHINE_DONE ? 0 : -ETIMEDOUT;
 }
 
 static int vendor_create(int fd, bool misc, struct vendor_mem_create *create)
@@ -143,7 +143,7 @@ static int vendor_create(int fd, bool misc, struct vendor_mem_create *create)
 	if (misc) {
 		create->handle = memfd_create("fake-dma-buf", 0);
 		if (ftruncate(create->handle, create->size))
-			return errno;
+			return -errno;
 		handle = add_buffer(create->handle, 0, create->size);
 	} else if (!handle) {
 		handle = allocate(fd, create->size);
@@ -187,14 +187,14 @@ static int vendor_ioctl(int fd, bool misc, u32 number, void *argument)
 	case VENDOR_MEM_MAP:
 		/* An import has no offset. */
 		map->offset = misc ? 0 : buffers[map->handle].offset;
-		return map->offset ? 0 : EINVAL;
+		return map->offset ? 0 : -EINVAL;
 	case VENDOR_MEM_DESTROY:
 		return destroy(&buffers[destroyed->object - KERNEL_OBJECTS]);
 	case VENDOR_MEM_SYNC:
-		return synchronise(&buffers[sync->object - KERNEL_OBJECTS], sync->offset, sync->size,
-				   sync->flags & VENDOR_SYNC_TO_DEVICE);
+		return synchronise(&buffers[sync->object - KERNEL_OBJECTS], sync->offset,
+				   sync->size, sync->flags & VENDOR_SYNC_TO_DEVICE);
 	default:
-		return EINVAL;
+		return -EINVAL;
 	}
 }
 
@@ -203,7 +203,7 @@ static int rocket_submit(const struct rocket_submit *submit)
 	int error = 0;
 
 	for (u32 i = 0; space && i < submit->job_count; i++) {
-		const struct rocket_job *job = (const void *)(submit->jobs + i * submit->job_stride);
+		const struct rocket_job *job = (void *)(submit->jobs + i * submit->job_stride);
 		const struct rocket_task *tasks = (const void *)job->tasks;
 
 		for (u32 task = 0; task < job->task_count; task++)
@@ -237,7 +237,7 @@ static int answer(const char *driver, int fd, u32 request, void *argument)
 
 	if (!strcmp(driver, "misc"))
 		return _IOC_TYPE(request) == 'r' ?
-		       vendor_ioctl(fd, true, _IOC_NR(request), argument) : EINVAL;
+		       vendor_ioctl(fd, true, _IOC_NR(request), argument) : -EINVAL;
 	if (request == DRM_IOCTL_VERSION) {
 		memcpy(version->name, driver, min(strlen(driver), version->name_len));
 		version->name_len = strlen(driver);
@@ -299,7 +299,7 @@ __attribute__((__visibility__("default"))) int ioctl(int fd, unsigned long reque
 	if (error < 0)
 		raise(-error);
 	take_lock();
-	error = error ?: answer(driver, fd, request, argument);
+	error = error ?: -answer(driver, fd, request, argument);
 	drop_lock();
 	errno = error ?: saved;
 	return error ? -1 : 0;

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Clients of the fake nodes. They pack the structures by offset, apart from the tracer's headers."""
+"""Clients of the fake nodes. They pack the structures without the tracer's headers."""
 
 import ctypes
 import fcntl

@@ -208,7 +208,7 @@ def test_a_log_that_is_cut_short(decode):
         ("# task: first=0 count=2\n0201000000b11040\n", "input:1: the task ends past"),
         (
             log([matmul()]).replace("  [012] 00001110", "  [012] 0000111"),
-            "input:22: expected row [012]",
+            "input:22: expected row [12]",
         ),
         (log([matmul()] * 2).replace("task[1]", "task[2]"), "expected task[1]"),
         (pack(matmul()) + b"abc", "offset 192: the file ends inside a word"),

@@ -22,7 +22,6 @@
 #include "capture.h"
 
 #define EXPORTED	__attribute__((__visibility__("default")))
-#define PER_THREAD	__thread __attribute__((__tls_model__("initial-exec")))
 
 /* Another library's constructor may call us before ours has run. */
 #define NEXT(function)	(next.function ?: (find_next(), next.function))
@@ -38,18 +37,18 @@ static struct {
 } next;
 
 static const struct driver *const drivers[] = {
-	&vendor_drm_driver, &vendor_misc_driver, &rocket_driver, &salvo_driver,
+	&vendor_drm_driver, &vendor_misc_driver, &rocket_driver, &salvo_driver, NULL
 };
 
 static pthread_mutex_t capture_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t started = PTHREAD_ONCE_INIT;
 static atomic_bool unreachable;
 static pid_t pid;
-static PER_THREAD pid_t tid;
+static __thread pid_t tid;
 /* Calls that we make ourselves, or that a signal handler makes meanwhile, pass straight on. */
-static PER_THREAD bool inside;
-static PER_THREAD bool forked_inside;
-static PER_THREAD int cancel_state;
+static __thread bool inside;
+static __thread bool forked_inside;
+static __thread int cancel_state;
 
 static void find_next(void)
 {
@@ -207,7 +206,7 @@ static const struct driver *ask_driver(int fd, u32 *number)
 		return NULL;
 	*number = version.version_major * 10000 + version.version_minor * 100 +
 		  version.version_patchlevel;
-	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
+	for (size_t i = 0; drivers[i]; i++)
 		if (drivers[i]->name && !strcmp(name, drivers[i]->name))
 			return drivers[i];
 	return NULL;
@@ -224,10 +223,11 @@ static struct node *identify(int fd, u32 request)
 	const struct driver *driver;
 	u32 version = 0;
 
-	if (node && misc == (node->driver == &vendor_misc_driver) && request != DRM_IOCTL_VERSION)
+	if (node && node->driver->wants(request))
 		return node;
 	driver = misc && fcntl(fd, F_GETFD) >= 0 ? &vendor_misc_driver : ask_driver(fd, &version);
-	if (node && (node->driver == driver || (!driver && !node->driver->name)))
+	/* A misc node has no name to give. */
+	if (node && (driver ? node->driver == driver : node->driver == &vendor_misc_driver))
 		return node;
 	fd_assign(fd, NULL);
 	node = driver ? node_add(fd, driver) : NULL;
@@ -270,7 +270,7 @@ static void handle(struct call *call)
 
 static bool is_wanted(u32 request)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
+	for (size_t i = 0; drivers[i]; i++)
 		if (drivers[i]->wants(request))
 			return true;
 	return request == DRM_IOCTL_VERSION || request == DRM_IOCTL_GEM_CLOSE ||

@@ -58,15 +58,17 @@ static struct object *output_of(const struct node *node, const struct rocket_job
 
 static bool record_task(const struct node *node, const struct rocket_job *job, u32 index)
 {
+	struct trace_task record = { 0 };
 	struct rocket_task task;
 
 	if (job->task_stride < sizeof(task) ||
 	    !copy_checked(&task, job->tasks + (u64)index * job->task_stride, sizeof(task)) ||
 	    !task.word_count)
 		return false;
-	submit_task((struct trace_task){ .address = task.address, .stated_address = task.address,
-					 .stated_count = task.word_count },
-		    space_of(node), task.word_count);
+	record.address = task.address;
+	record.stated_address = task.address;
+	record.stated_count = task.word_count;
+	submit_task(record, space_of(node), task.word_count);
 	return true;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The commands that read a stream, without their command lines. Each returns an enum exit_status. */
+/* What decode, report and export do with a stream. Each returns an enum exit_status. */
 #ifndef SALVO_TRACE_ANALYSERS_H
 #define SALVO_TRACE_ANALYSERS_H
 

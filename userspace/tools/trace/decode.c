@@ -33,10 +33,8 @@ static void print_output_stage(u32 reg, u32 value)
 	if (!output_stage_purpose(reg))
 		return;
 	printf("  ; %s: ", output_stage_purpose(reg));
-	if (reg == DPU_DATA_CUBE_CHANNEL)
+	if (reg == DPU_DATA_CUBE_CHANNEL || reg == DPU_WDMA_SIZE_0)
 		printf("%u", FIELD_GET(DPU_DATA_CUBE_CHANNEL_CHANNEL, value) + 1);
-	else if (reg == DPU_WDMA_SIZE_0)
-		printf("%u", FIELD_GET(DPU_WDMA_SIZE_0_CHANNEL_WDMA, value) + 1);
 	else if (reg == DPU_WDMA_SIZE_1)
 		printf("%ux%u", FIELD_GET(DPU_WDMA_SIZE_1_HEIGHT_WDMA, value) + 1,
 		       FIELD_GET(DPU_WDMA_SIZE_1_WIDTH_WDMA, value) + 1);
@@ -122,7 +120,7 @@ static void print_task_notes(const struct task *task)
 	if (flags & TRACE_TASK_CLIPPED)
 		puts("  note: only its first words could be read");
 	if (flags & TRACE_TASK_UNLINKED)
-		puts("  note: the task before it has no usable link, so the hardware may stall there");
+		puts("  note: no usable link leads here, so the hardware may stall before it");
 	if (flags & TRACE_TASK_LINK_DIFFERS)
 		printf("  note: a link leads here, but the descriptor says %u words at %#010x\n",
 		       task->head.stated_count, task->head.stated_address);

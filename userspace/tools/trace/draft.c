@@ -156,11 +156,12 @@ static bool find_regions(struct draft *draft)
 	for (size_t i = 0; i < draft->bindings.count; i++) {
 		const struct trace_binding *binding = &draft->bindings.items[i];
 		u64 start = binding->offset - binding->offset % TRACE_PAGE_SIZE;
+		u64 end = ALIGN((u64)binding->offset + binding->size, TRACE_PAGE_SIZE);
 
 		regions[i] = (struct region){
 			.buffer = binding->buffer,
 			.offset = start,
-			.size = ALIGN((u64)binding->offset + binding->size, TRACE_PAGE_SIZE) - start,
+			.size = end - start,
 			.iova = binding->address + start,
 			.written = binding->access & TRACE_ACCESS_WRITE,
 		};
@@ -209,11 +210,13 @@ static bool place_regions(struct draft *draft)
 	       refuse(draft, "its buffers and commands do not fit 4 GiB");
 }
 
-static u32 address_of(const struct draft *draft, const struct trace_binding *binding)
+static u32 address_of_binding(const struct draft *draft, size_t index)
 {
+	const struct trace_binding *binding = &draft->bindings.items[index];
 	const struct region *region = draft->regions.items;
 
-	while (region->buffer != binding->buffer || binding->offset - region->offset >= region->size)
+	while (region->buffer != binding->buffer ||
+	       binding->offset - region->offset >= region->size)
 		region++;
 	return region->iova + binding->offset - region->offset;
 }
@@ -233,8 +236,8 @@ static bool place_commands(struct draft *draft)
 		salvo_image_place(&job->image, copy,
 				  draft->commands_iova + job->first_word * sizeof(u64));
 		for (u32 slot = 0; slot < job->image.slot_count; slot++)
-			salvo_image_bind(&job->image, copy, slot, address_of(draft,
-					 &draft->bindings.items[job->first_binding + slot]));
+			salvo_image_bind(&job->image, copy, slot,
+					 address_of_binding(draft, job->first_binding + slot));
 	}
 	return true;
 }

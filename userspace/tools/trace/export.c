@@ -232,8 +232,9 @@ static int save_outputs(struct exporter *exporter, u64 submit, const char *folde
 		if (save_region(&exporter->memory, &awaited->region, folder, "expect",
 				awaited->index))
 			return STATUS_FAILED;
-		fprintf(index, "expect data%zu expect%zu.bin dtype=%s abs=0 rel=0\n", awaited->index,
-			awaited->index, dtype_of(&exporter->memory, &awaited->region));
+		fprintf(index, "expect data%zu expect%zu.bin dtype=%s abs=0 rel=0\n",
+			awaited->index, awaited->index,
+			dtype_of(&exporter->memory, &awaited->region));
 		changed |= hash_region(&exporter->memory, &awaited->region) != awaited->hash_before;
 	}
 	if (!changed)
@@ -332,7 +333,7 @@ static void print_totals(const struct exporter *exporter)
 	if (exporter->cases && !exporter->with_outputs)
 		puts("No case has an output to compare; that needs 'salvo trace --buffers'.");
 	if (exporter->unchanged)
-		printf("In %" PRIu64 " of them the submit changed no byte, as when a job is repeated.\n",
+		printf("In %" PRIu64 " the submit changed no byte, as in a repeated job.\n",
 		       exporter->unchanged);
 }
 
@@ -343,12 +344,14 @@ int export_stream(struct stream *stream, struct selection selection, const char 
 	int result;
 
 	if (stream->format != STREAM_TRACE)
-		return fail("%s: only a trace says which buffers the tasks use", stream->input->name);
+		return fail("%s: only a trace says which buffers are used", stream->input->name);
 	result = stream_read(stream, &listener, &exporter);
 	if (exporter.cases || !result)
 		print_totals(&exporter);
 	draft_free(&exporter.draft);
 	memory_free(&exporter.memory);
 	free(exporter.awaited.items);
-	return result || exporter.skipped || !exporter.cases ? STATUS_FAILED : STATUS_OK;
+	if (result || exporter.skipped)
+		return STATUS_FAILED;
+	return exporter.cases ? STATUS_OK : fail("%s: nothing to export", stream->input->name);
 }

@@ -17,7 +17,7 @@ struct parser {
 /* The text after "NAME:", or NULL if @comment is about something else. */
 static const char *header_value(const char *comment, const char *name)
 {
-	if (strncasecmp(comment, name, strlen(name)))
+	if (strncasecmp(comment, name, strlen(name)) != 0)
 		return NULL;
 	comment += strlen(name);
 	comment += strspn(comment, " ");
@@ -31,7 +31,7 @@ static int parse_task(struct parser *parser, const char *text)
 
 	if (!parse_key(text, "first", &first) || !parse_key(text, "count", &count) ||
 	    first > UINT32_MAX || count > UINT32_MAX || !count)
-		return input_line_error(parser->input, "expected '# task: first=INDEX count=WORDS'");
+		return input_line_error(parser->input, "expected '# task: first=I count=N'");
 	task.first = first;
 	task.count = count;
 	if (!array_append(&parser->dump->tasks, task))
@@ -94,8 +94,8 @@ static int check_counts(const struct parser *parser)
 		const struct hexdump_task *task = &dump->tasks.items[i];
 
 		if ((u64)task->first + task->count > dump->words.count)
-			return -fail("%s:%" PRIu64 ": the task ends past the file's %zu words", name,
-				     task->line_number, dump->words.count);
+			return -fail("%s:%" PRIu64 ": the task ends past the file's %zu words",
+				     name, task->line_number, dump->words.count);
 	}
 	return 0;
 }

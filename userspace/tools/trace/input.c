@@ -214,7 +214,8 @@ unsigned int parse_hex(const char **text, u64 *value)
 			continue;
 		if (++digits > 16)
 			return 0;
-		*value = *value << 4 | (isdigit((u8)*next) ? *next - '0' : (*next | 0x20) - 'a' + 10);
+		*value <<= 4;
+		*value |= isdigit((u8)*next) ? *next - '0' : tolower((u8)*next) - 'a' + 10;
 	}
 	*text = next;
 	return digits;

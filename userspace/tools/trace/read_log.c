@@ -44,6 +44,12 @@ static const char *indexed_line(const char *line, const char *name, u64 *index)
 	return strncmp(end, "]:", 2) ? NULL : end + 2;
 }
 
+static int missing(const struct log *log, const char *name, u64 index)
+{
+	return input_line_error(log->input, "expected %s[%" PRIu64 "]; %s", name, index,
+				"it is damaged or lost, or two threads wrote at once");
+}
+
 static int send_task(struct log *log, u32 core_mask, u32 flags)
 {
 	struct task task = {
@@ -68,9 +74,7 @@ static int finish_task(struct log *log)
 	bool runs = false;
 
 	if (log->in_block)
-		return input_line_error(log->input,
-					"the regcmd block above has %" PRIu64 " of its %" PRIu64 " values",
-					log->halves_read, log->block_halves);
+		return missing(log, "row ", log->halves_read);
 	if (!log->in_task)
 		return 0;
 	log->in_task = false;
@@ -144,12 +148,10 @@ static int parse_task(struct log *log, u64 index, const char *text)
 		return input_line_error(log->input,
 					"expected regcfg_amount= and regcmd_addr= in a task");
 	/* A log that was trimmed to start inside a submit still has its tasks. */
-	if (!log->in_submit && stream_submit(log->stream, &(struct trace_submit){ .number = 1 }))
+	if (!log->in_submit && stream_only_submit(log->stream))
 		return -1;
 	if (log->listed_count && index != log->listed_count)
-		return input_line_error(log->input,
-					"expected task[%" PRIu64 "]; a line is lost, or two threads wrote at once",
-					log->listed_count);
+		return missing(log, "task", log->listed_count);
 	parse_key(text, "op_idx", &op_index);
 	log->head = (struct trace_task){
 		.address = address,
@@ -206,9 +208,7 @@ static int parse_row(struct log *log, const char *line)
 	if (!parse_halves(strrchr(line, '['), &index, halves))
 		return 0;
 	if (index != log->halves_read)
-		return input_line_error(log->input,
-					"expected row [%03" PRIu64 "]; it is damaged or lost, or two threads wrote at once",
-					log->halves_read);
+		return missing(log, "row ", log->halves_read);
 	if (index / 2 < TASK_MAX_WORDS) {
 		log->words[index / 2] = halves[1] << 32 | halves[0];
 		log->words[index / 2 + 1] = halves[3] << 32 | halves[2];
@@ -250,11 +250,11 @@ static int read_lines(struct log *log)
 	if (input_check(log->input))
 		return -1;
 	if (!log->recognised && !log->in_submit)
-		return -fail("%s:1: not a trace, command words (raw, or 16 hex digits a line) or a [dump] log",
+		return -fail("%s:1: not a trace, a [dump] log, or words of 16 hex digits",
 			     log->input->name);
 	if (!log->in_block)
 		return finish_submit(log);
-	input_line_error(log->input, "the log is cut short, and was read up to its last whole task");
+	input_line_error(log->input, "the log is cut short; read up to its last whole task");
 	log->stream->cut_short = true;
 	return 0;
 }

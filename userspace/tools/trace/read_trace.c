@@ -43,7 +43,7 @@ static const struct layout {
 	[TRACE_END] = { sizeof(struct trace_end), 1 },
 };
 
-static int damaged(const struct reader *reader, const char *cause)
+static int bad_record(const struct reader *reader, const char *cause)
 {
 	return stream_error(reader->stream, reader->record_offset, "damaged record: %s", cause);
 }
@@ -74,23 +74,24 @@ static bool lost_to_zeroes(struct input *input, const void *data, size_t size)
 	return size && !((const u8 *)data)[size - 1] && only_zeroes_follow(input);
 }
 
-/* Returns 1 for a record, 0 at the end of the file, or -1. */
+/* Returns 0 or -1. At the end of the file, the record has no payload. */
 static int next_record(struct reader *reader)
 {
 	struct input *input = reader->stream->input;
 	struct trace_header header;
 
+	reader->record = (struct record){ 0 };
 	reader->record_offset = input->offset;
 	if (reader->ended && !input_fill(input))
 		return input_check(input);
 	if (reader->ended)
-		return damaged(reader, "it follows the end of the trace");
+		return bad_record(reader, "it follows the end of the trace");
 	if (input_read(input, &header, sizeof(header)) < sizeof(header))
 		return cut_short(reader);
 	if (header.check != trace_header_check(&header) || header.size > TRACE_MAX_PAYLOAD ||
 	    !IS_ALIGNED(header.size, sizeof(u64)))
-		return !header.hash && only_zeroes_follow(input) ? cut_short(reader) :
-								   damaged(reader, "bad header");
+		return !header.hash && only_zeroes_follow(input) ?
+			cut_short(reader) : bad_record(reader, "bad header");
 
 	if (!array_reserve(&reader->payload, header.size / sizeof(u64) + 1))
 		return stream_error(reader->stream, reader->record_offset, "out of memory");
@@ -99,9 +100,9 @@ static int next_record(struct reader *reader)
 	if (header.hash != trace_hash(reader->payload.items, header.size))
 		return header.type != TRACE_END &&
 		       lost_to_zeroes(input, reader->payload.items, header.size) ?
-			cut_short(reader) : damaged(reader, "wrong checksum");
+			cut_short(reader) : bad_record(reader, "wrong checksum");
 	reader->record = (struct record){ header.type, header.size, reader->payload.items, NULL };
-	return 1;
+	return 0;
 }
 
 static struct kept_program *find_program(const struct reader *reader, u64 id)
@@ -129,7 +130,7 @@ static int keep_program(struct reader *reader)
 	if (reader->record.size != sizeof(*head) + (u64)head->word_count * sizeof(u64) +
 				   (u64)head->reloc_count * sizeof(*program->relocs) +
 				   (u64)head->slot_count * sizeof(*program->slots))
-		return damaged(reader, "the program's counts do not match its size");
+		return bad_record(reader, "the program's counts do not match its size");
 	forget_program(reader, head->id);
 	kept = xcalloc(1, sizeof(*kept) + reader->record.size);
 	kept->id = head->id;
@@ -154,7 +155,7 @@ static int check_job(struct reader *reader)
 		return 0;
 	kept = find_program(reader, reader->job.program);
 	if (!kept)
-		return damaged(reader, "the job's program is not in the trace");
+		return bad_record(reader, "the job's program is not in the trace");
 	reader->record.program = &kept->program;
 	return 0;
 }
@@ -165,7 +166,7 @@ static int check_bindings(const struct reader *reader)
 
 	for (size_t i = 0; i < reader->record.size / sizeof(*bindings); i++)
 		if ((u64)bindings[i].address + bindings[i].offset + bindings[i].size > BIT_ULL(32))
-			return damaged(reader, "a binding ends past 4 GiB");
+			return bad_record(reader, "a binding ends past 4 GiB");
 	return 0;
 }
 
@@ -177,15 +178,15 @@ static int check_record(struct reader *reader)
 	const struct trace_data *data = record->payload;
 
 	if (record->size < layout->head || (record->size - layout->head) % layout->item)
-		return damaged(reader, "its size does not suit its type");
+		return bad_record(reader, "its size does not suit its type");
 	if (!reader->in_submit && record->type >= TRACE_JOB && record->type <= TRACE_SUBMIT_END)
-		return damaged(reader, "it belongs to no submit");
+		return bad_record(reader, "it belongs to no submit");
 
 	switch (record->type) {
 	case TRACE_JOB:
 		return check_job(reader);
 	case TRACE_TASK:
-		return reader->in_job ? 0 : damaged(reader, "the task belongs to no job");
+		return reader->in_job ? 0 : bad_record(reader, "the task belongs to no job");
 	case TRACE_BINDINGS:
 		return check_bindings(reader);
 	case TRACE_PROGRAM:
@@ -194,7 +195,7 @@ static int check_record(struct reader *reader)
 		if (IS_ALIGNED(data->offset, TRACE_PAGE_SIZE) &&
 		    data->offset <= BIT_ULL(32) - (record->size - sizeof(*data)))
 			return 0;
-		return damaged(reader, "the data is not whole pages below 4 GiB");
+		return bad_record(reader, "the data is not whole pages below 4 GiB");
 	default:
 		return 0;
 	}
@@ -263,9 +264,12 @@ static int read_records(struct reader *reader)
 {
 	const struct stream *stream = reader->stream;
 	const struct record *record = &reader->record;
-	int result;
 
-	while ((result = next_record(reader)) > 0) {
+	for (;;) {
+		if (next_record(reader))
+			return -1;
+		if (!record->payload)
+			return 0;
 		if (record->type >= ARRAY_SIZE(layouts) || !layouts[record->type].item)
 			continue;
 		if (check_record(reader) ||
@@ -274,7 +278,6 @@ static int read_records(struct reader *reader)
 		    play_record(reader))
 			return -1;
 	}
-	return result;
 }
 
 int read_trace(struct stream *stream)

@@ -79,8 +79,8 @@ static void print_writes(const struct summary *summary)
 		u32 reg = dpu_register(i);
 
 		if (output_stage_purpose(reg))
-			printf("%12" PRIu64 "  %#06x %-22s %s\n", summary->matmul_dpu_writes[i], reg,
-			       salvo_reg_name(reg), output_stage_purpose(reg));
+			printf("%12" PRIu64 "  %#06x %-22s %s\n", summary->matmul_dpu_writes[i],
+			       reg, salvo_reg_name(reg), output_stage_purpose(reg));
 	}
 	printf("It rescales the results of %" PRIu64 " of the %" PRIu64 " plain matmuls.\n",
 	       summary->rescaled_matmul_tasks, summary->matmul_tasks);
@@ -89,10 +89,11 @@ static void print_writes(const struct summary *summary)
 static void print_verdict(const struct summary *summary)
 {
 	if (summary->non_matmul_tasks)
-		printf("Verdict: work other than matmul reached the NPU, in %" PRIu64 " of %" PRIu64 " tasks (%" PRIu64 " fused behind a matmul).\n",
+		printf("Verdict: work other than matmul reached the NPU, in %" PRIu64 " of %" PRIu64
+		       " tasks (%" PRIu64 " fused behind a matmul).\n",
 		       summary->non_matmul_tasks, summary->tasks, summary->fused_matmul_tasks);
 	else if (!summary_is_certain(summary))
-		puts("Verdict: undecided. No work other than matmul was seen, but some may be missing.");
+		puts("Verdict: undecided. No other work was seen, but some may be missing.");
 	else if (summary->tasks)
 		puts("Verdict: only matmul reached the NPU.");
 	else

@@ -43,6 +43,11 @@ int stream_submit(struct stream *stream, const struct trace_submit *submit)
 	return stream->listener->submit ? stream->listener->submit(stream->context, submit) : 0;
 }
 
+int stream_only_submit(struct stream *stream)
+{
+	return stream_submit(stream, &(struct trace_submit){ .number = 1 });
+}
+
 u32 task_core(const struct task *task)
 {
 	u32 core = 0;
@@ -124,7 +129,7 @@ static int read_hex(struct stream *stream)
 {
 	struct hexdump dump;
 	int result = hexdump_read(&dump, stream->input) ?:
-		     stream_submit(stream, &(struct trace_submit){ .number = 1 }) ?:
+		     stream_only_submit(stream) ?:
 		     play_hexdump(stream, &dump);
 
 	hexdump_free(&dump);
@@ -158,8 +163,7 @@ static int read_raw_tasks(struct stream *stream, u64 *words)
 		if (task.count == TASK_MAX_WORDS)
 			return stream_error(stream, offset, "no enable word in %u words",
 					    TASK_MAX_WORDS);
-		if (!task.count && !stream->submit_count &&
-		    stream_submit(stream, &(struct trace_submit){ .number = 1 }))
+		if (!task.count && !stream->submit_count && stream_only_submit(stream))
 			return -1;
 		words[task.count++] = word;
 		if (word_target(word) == NPU_TARGET_ENABLE) {

@@ -84,6 +84,8 @@ const char *driver_name(u32 driver);
 
 /* For the readers. */
 int stream_submit(struct stream *stream, const struct trace_submit *submit);
+/* For tasks that come with no submit of their own. */
+int stream_only_submit(struct stream *stream);
 int stream_task(struct stream *stream, struct task *task);
 /* Words that hold tasks back to back. @model gives the rest of each. */
 int stream_tasks(struct stream *stream, const struct task *model);

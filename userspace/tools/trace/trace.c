@@ -25,7 +25,7 @@ static const char usage[] =
 	"Record what COMMAND and its children send to the NPU, through the vendor's driver,\n"
 	"rocket or salvo. Exits as COMMAND does.\n"
 	"  -o, --output FILE  the trace to write\n"
-	"  --buffers          also record the data before and after each submit, for 'salvo export'\n";
+	"  --buffers          also record the data before and after each submit\n";
 
 struct settings {
 	const char *output;
@@ -68,13 +68,12 @@ static const struct option_parser parser = {
 /* Returns the number of words before the command or the "--" in front of it. */
 static int count_own_words(int argc, char **argv)
 {
-	static char long_output[] = "--output";
 	int count = 1;
 
 	while (count < argc && argv[count][0] == '-' && strcmp(argv[count], "--") != 0) {
 		if (!strcmp(argv[count], "-o"))
-			argv[count] = long_output;
-		count += strcmp(argv[count], long_output) ? 1 : 2;
+			argv[count] = (char *)"--output";
+		count += strcmp(argv[count], "--output") ? 1 : 2;
 	}
 	return min(count, argc);
 }
@@ -214,8 +213,7 @@ static int supervise(char **command, const char *library, const sigset_t *taken)
 		end.signal = WTERMSIG(status);
 	writer_close(&writer, whole ? &end : NULL);
 	if (!writer.ring->submits && !writer.failed && WIFEXITED(status) && !end.exit_status)
-		fail("%s: no submit was seen; a static or set-user-ID program, such as sudo, cannot be traced",
-		     writer.path);
+		fail("no submit was seen; static programs and those behind sudo cannot be traced");
 	return exit_like(status);
 }
 
