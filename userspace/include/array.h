@@ -7,7 +7,7 @@
 
 #include "kernel_shim.h"
 
-#define ARRAY(type)	struct { __typeof__(type) (*items); size_t count, capacity; }
+#define DECLARE_ARRAY(type, name) struct { __typeof__(type) (*items); size_t count, capacity; } name
 
 /* Returns the items, moved if need be. Without memory they stay, and so does @capacity. */
 static inline void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)

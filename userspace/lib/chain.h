@@ -82,13 +82,13 @@ enum chain_state {
 struct salvo_chain {
 	struct salvo_device *device;
 	u32 rows;
-	ARRAY(struct salvo_tensor *) tensors;
+	DECLARE_ARRAY(struct salvo_tensor *, tensors);
 	enum chain_state state;
 	/* The first failure in building it. */
 	int error;
 	char error_text[ERROR_SIZE];
 
-	ARRAY(struct tile) tiles;
+	DECLARE_ARRAY(struct tile, tiles);
 	/* The number of cores that share the columns of split tensors. */
 	u32 shares;
 	/* The inputs come first in the buffer, and the outputs follow. */
@@ -96,7 +96,7 @@ struct salvo_chain {
 	u32 output_bytes;
 	struct salvo_buffer *buffer;
 	struct salvo_job *jobs[SALVO_MAX_CORES];
-	ARRAY(struct salvo_stage) stages;
+	DECLARE_ARRAY(struct salvo_stage, stages);
 	struct salvo_chain_info info;
 
 	/* What the CPU has written since the last submit; empty if the end is zero. */

@@ -5,8 +5,8 @@
 #include "device.h"
 
 struct job_ranges {
-	ARRAY(struct drm_salvo_range) list;
-	ARRAY(struct salvo_buffer *) buffers;
+	DECLARE_ARRAY(struct drm_salvo_range, list);
+	DECLARE_ARRAY(struct salvo_buffer *, buffers);
 };
 
 /* Holds the arrays in the form that the ioctls take, so that a run builds nothing. */

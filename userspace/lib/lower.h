@@ -20,9 +20,9 @@ struct scratch_block {
 };
 
 struct job_plan {
-	ARRAY(struct task) tasks;
+	DECLARE_ARRAY(struct task, tasks);
 	/* The buffers behind the regions from REGION_WEIGHTS on. */
-	ARRAY(struct salvo_buffer *) weights;
+	DECLARE_ARRAY(struct salvo_buffer *, weights);
 	u64 scratch_bytes;
 };
 
@@ -30,7 +30,7 @@ struct job_plan {
 struct lowering {
 	struct salvo_chain *chain;
 	bool failed;
-	ARRAY(struct fixed_block) blocks;
+	DECLARE_ARRAY(struct fixed_block, blocks);
 	u64 fixed_bytes;
 	u64 workspace_bytes;
 	struct job_plan plans[SALVO_MAX_CORES];
@@ -38,7 +38,7 @@ struct lowering {
 	/* Where the next task belongs, and the scratch in use there, by offset. */
 	u32 job;
 	u32 stage;
-	ARRAY(struct scratch_block) scratch;
+	DECLARE_ARRAY(struct scratch_block, scratch);
 };
 
 #define lowering_fail(lowering, ...) do {		\

@@ -11,9 +11,9 @@ _Static_assert(SALVO_READ == DRM_SALVO_ACCESS_READ && SALVO_WRITE == DRM_SALVO_A
 	       "access bits are passed on as they are");
 
 struct salvo_commands {
-	ARRAY(u64) words;
-	ARRAY(struct drm_salvo_reloc) relocs;
-	ARRAY(struct drm_salvo_slot) slots;
+	DECLARE_ARRAY(u64, words);
+	DECLARE_ARRAY(struct drm_salvo_reloc, relocs);
+	DECLARE_ARRAY(struct drm_salvo_slot, slots);
 	/* The errno of the first append that failed. */
 	int error;
 };

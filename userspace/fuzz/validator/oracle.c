@@ -34,7 +34,7 @@ static struct {
 	u8 pristine[SAMPLE_SLOTS][MEMORY_SIZE];
 	const struct salvo_image *image;
 	const struct salvo_source *source;
-	ARRAY(struct write) writes;
+	DECLARE_ARRAY(struct write, writes);
 } rig;
 
 static __attribute__((__noreturn__)) __printf(1, 2) void broken(const char *format, ...)

@@ -8,7 +8,7 @@ struct join {
 };
 
 /* Only those that have not signalled. A join comes after any that it depends on. */
-static ARRAY(struct join) joins;
+static DECLARE_ARRAY(struct join, joins);
 
 struct fence *fence_create(void)
 {

@@ -33,7 +33,7 @@ static void *next_ioctl, *next_mmap, *next_mmap64, *next_close;
 static pthread_once_t located = PTHREAD_ONCE_INIT;
 static char *node_path;
 static struct stat64 node;
-static ARRAY(struct client *) clients;
+static DECLARE_ARRAY(struct client *, clients);
 static u32 opens;
 
 static void *find_next(void **cache, const char *name)

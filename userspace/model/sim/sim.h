@@ -24,7 +24,7 @@ struct fence {
 
 /* Objects by handle. Slot 0 is handle 1. */
 struct table {
-	ARRAY(void *) slots;
+	DECLARE_ARRAY(void *, slots);
 	size_t used, first_free;
 };
 
@@ -39,7 +39,7 @@ struct client {
 	u64 id;
 	struct machine_space *space;
 	/* In order of address. */
-	ARRAY(struct extent) extents;
+	DECLARE_ARRAY(struct extent, extents);
 	struct table buffers, programs, queues, syncobjs;
 	/* Queues, with the destroyed ones that still have jobs. */
 	unsigned int queue_count;
@@ -56,7 +56,7 @@ struct buffer {
 	struct extent extent;
 	/* Only cache maintenance carries data from one view to the other. */
 	u8 *cpu_view, *npu_view;
-	ARRAY(struct buffer_use) uses;
+	DECLARE_ARRAY(struct buffer_use, uses);
 };
 
 struct program {
@@ -100,8 +100,8 @@ struct job {
 	struct queue *queue;
 	struct program *program;
 	struct fence *fence;
-	ARRAY(struct binding) bindings;
-	ARRAY(struct dependency) dependencies;
+	DECLARE_ARRAY(struct binding, bindings);
+	DECLARE_ARRAY(struct dependency, dependencies);
 	u64 seqno, deadline_ns;
 	u32 next_kick;
 };

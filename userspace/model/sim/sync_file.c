@@ -26,7 +26,7 @@ struct sync_file {
 };
 
 /* Only those that have not signalled. */
-static ARRAY(struct sync_file) sync_files;
+static DECLARE_ARRAY(struct sync_file, sync_files);
 
 void sync_files_settle(void)
 {

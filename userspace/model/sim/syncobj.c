@@ -14,7 +14,7 @@ struct point {
 
 /* Points ascend, and each signals after those before it. A binary syncobj has only point 0. */
 struct syncobj {
-	ARRAY(struct point) points;
+	DECLARE_ARRAY(struct point, points);
 };
 
 static void drop_points(struct syncobj *syncobj, size_t count)

@@ -8,7 +8,7 @@
 #include "record.h"
 #include "array.h"
 
-static ARRAY(struct node *) nodes_by_fd;
+static DECLARE_ARRAY(struct node *, nodes_by_fd);
 /* How many nodes' descriptors have each remainder, so that close() seldom needs the lock. */
 static atomic_uint fd_filter[1024];
 /* Both are shared by all nodes, as the vendor driver's domains are. */

@@ -14,7 +14,7 @@
 static struct ring *ring;
 static bool in_submit, holds_ring;
 /* A record is hashed here, where the program cannot change it meanwhile. */
-static ARRAY(u64) scratch;
+static DECLARE_ARRAY(u64, scratch);
 
 static struct ring *map_ring(const char *path, size_t *size)
 {

@@ -17,7 +17,7 @@ struct binding {
 	struct object *object;
 };
 
-static ARRAY(struct binding) bindings;
+static DECLARE_ARRAY(struct binding, bindings);
 
 static u64 now_ns(void)
 {

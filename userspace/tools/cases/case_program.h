@@ -13,11 +13,11 @@
  * an index into that buffer. Links stay in the words: the validator drops them.
  */
 struct case_program {
-	ARRAY(u64) words;
-	ARRAY(struct drm_salvo_reloc) relocs;
-	ARRAY(struct drm_salvo_slot) slots;
+	DECLARE_ARRAY(u64, words);
+	DECLARE_ARRAY(struct drm_salvo_reloc, relocs);
+	DECLARE_ARRAY(struct drm_salvo_slot, slots);
 	/* For each slot, the case's buffer behind it. */
-	ARRAY(size_t) buffers;
+	DECLARE_ARRAY(size_t, buffers);
 };
 
 /* Both return STATUS_OK or print the cause. Call case_program_free() either way. */

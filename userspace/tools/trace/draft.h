@@ -32,12 +32,12 @@ struct draft_job {
 
 /* Starts all zero. */
 struct draft {
-	ARRAY(u64) words;
-	ARRAY(struct draft_kick) kicks;
-	ARRAY(struct trace_binding) bindings;
-	ARRAY(struct draft_job) jobs;
+	DECLARE_ARRAY(u64, words);
+	DECLARE_ARRAY(struct draft_kick, kicks);
+	DECLARE_ARRAY(struct trace_binding, bindings);
+	DECLARE_ARRAY(struct draft_job, jobs);
 	/* Words that hold an offset into the commands, to which their address is still to come. */
-	ARRAY(size_t) links;
+	DECLARE_ARRAY(size_t, links);
 	/* Where the latest task starts, and whether the next may be chained to it. */
 	size_t last_task;
 	bool chained, chain_open;
@@ -45,7 +45,7 @@ struct draft {
 	const char *problem;
 
 	/* draft_finish() sets these. */
-	ARRAY(struct region) regions;
+	DECLARE_ARRAY(struct region, regions);
 	u32 commands_iova;
 	u64 task_count;
 	struct operation first_operation;

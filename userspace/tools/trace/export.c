@@ -32,7 +32,7 @@ struct exporter {
 	struct trace_submit submit;
 	bool drafting;
 	struct draft draft;
-	ARRAY(struct awaited) awaited;
+	DECLARE_ARRAY(struct awaited, awaited);
 
 	u64 cases, with_outputs, unchanged, skipped;
 };

@@ -14,9 +14,9 @@ struct hexdump_task {
 };
 
 struct hexdump {
-	ARRAY(u64) words;
+	DECLARE_ARRAY(u64, words);
 	/* In the file's order. There are none if it has no "# task:" line. */
-	ARRAY(struct hexdump_task) tasks;
+	DECLARE_ARRAY(struct hexdump_task, tasks);
 	/* Where the NPU saw the first word, from "# iova:". */
 	bool has_iova;
 	u32 iova;

@@ -7,7 +7,7 @@
 
 struct stored_buffer {
 	u64 id;
-	ARRAY(u8 *) pages;
+	DECLARE_ARRAY(u8 *, pages);
 };
 
 static struct stored_buffer *find_buffer(const struct memory *memory, u64 id)

@@ -16,7 +16,7 @@ struct reader {
 	struct stream *stream;
 	struct record record;
 	u64 record_offset;
-	ARRAY(u64) payload;
+	DECLARE_ARRAY(u64, payload);
 	/* A tsearch() tree of struct kept_program. */
 	void *programs;
 
