@@ -38,8 +38,23 @@ static u64 pc_write(u32 reg, u32 value)
 	return FIELD_PREP(NPU_WORD_TARGET, NPU_TARGET_PC) | FIELD_PREP(NPU_WORD_VALUE, value) | reg;
 }
 
+/* Give each task other weights, as each layer of a model has. */
+static void move_weights(u64 *words, size_t stride, u32 tasks)
+{
+	static size_t index;
+	static u32 buffer;
+
+	while (word_reg(words[index]) != CNA_DCOMP_ADDR0)
+		index++;
+	for (u32 i = 0; i < tasks; i++, words += stride) {
+		buffer = (buffer + 7) % DATA_BUFFERS;
+		words[index] &= ~NPU_WORD_VALUE;
+		words[index] |= FIELD_PREP(NPU_WORD_VALUE, buffer * DATA_SIZE);
+	}
+}
+
 /* Returns the kernel object of the descriptors. */
-static u64 build_chain(int fd, const u64 *task, size_t count, u32 tasks)
+static u64 build_chain(int fd, const u64 *task, size_t count, u32 tasks, u64 **commands)
 {
 	size_t stride = ALIGN(count, 8);
 	struct vendor_task *descriptors;
@@ -48,6 +63,7 @@ static u64 build_chain(int fd, const u64 *task, size_t count, u32 tasks)
 	for (u32 i = 0; i < DATA_BUFFERS; i++)
 		create(fd, i * DATA_SIZE, DATA_SIZE, &object);
 	words = create(fd, COMMANDS, tasks * stride * sizeof(u64), &object);
+	*commands = words;
 	descriptors = create(fd, DESCRIPTORS, tasks * sizeof(*descriptors), &object);
 
 	for (u32 i = 0; i < tasks; i++, words += stride) {
@@ -69,6 +85,7 @@ int main(int argc, char **argv)
 	int fd = fake_open("rknpu");
 	struct timespec start, end;
 	static u64 task[MAX_WORDS];
+	u64 *commands;
 	size_t count;
 
 	count = file ? fread(task, sizeof(u64), MAX_WORDS, file) : 0;
@@ -76,12 +93,14 @@ int main(int argc, char **argv)
 		return 2;
 	submit.task_number = strtoul(argv[3], NULL, 10);
 	submit.ranges[0].count = submit.task_number;
-	submit.task_object = build_chain(fd, task, count, submit.task_number);
+	submit.task_object = build_chain(fd, task, count, submit.task_number, &commands);
 
 	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &start);
-	for (u64 left = strtoull(argv[2], NULL, 10); left; left--)
+	for (u64 left = strtoull(argv[2], NULL, 10); left; left--) {
+		move_weights(commands, ALIGN(count, 8), submit.task_number);
 		if (REQUEST(fd, VENDOR_SUBMIT, &submit))
 			return 1;
+	}
 	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &end);
 	printf("%lld\n", (end.tv_sec - start.tv_sec) * 1000000000LL + end.tv_nsec - start.tv_nsec);
 	return 0;

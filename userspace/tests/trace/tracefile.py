@@ -38,10 +38,12 @@ def tasks(path):
 
 
 def record(kind, payload):
-    digest = 1
-    for each in unpack(payload):
-        digest = (digest ^ each) * 0x9E3779B97F4A7C15 % 2**64
-        digest ^= digest >> 32
+    digest = 0
+    for index, each in enumerate(unpack(payload), 1):
+        term = (each + index * 0x9E3779B97F4A7C15) % 2**64
+        term = (term ^ term >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        term = (term ^ term >> 27) * 0x94D049BB133111EB % 2**64
+        digest = (digest + (term ^ term >> 31)) % 2**64
     size = len(payload)
     return struct.pack("<IHHQ", size, kind, ~(size ^ size >> 16 ^ kind) & 0xFFFF, digest) + payload
 

@@ -8,11 +8,16 @@
 #include "record.h"
 #include "array.h"
 
+#define RECENT_BUFFERS	8
+
 static DECLARE_ARRAY(struct node *, nodes_by_fd);
 /* How many nodes' descriptors have each remainder, so that close() seldom needs the lock. */
 static atomic_uint fd_filter[1024];
 /* Both are shared by all nodes, as the vendor driver's domains are. */
 static void *by_address, *by_kernel_object;
+/* One task after another names much the same buffers. */
+static struct object *recently_found[RECENT_BUFFERS];
+static size_t found_count;
 
 #define COMPARE(a, b)	(((a) > (b)) - ((a) < (b)))
 
@@ -68,6 +73,7 @@ static void forget(struct object *object, bool tell)
 
 static void unplace(struct object *object)
 {
+	memset(recently_found, 0, sizeof(recently_found));
 	if (object->buffer.placed)
 		tdelete(object, &by_address, compare_ranges);
 	if (object->buffer.kernel_object)
@@ -238,11 +244,26 @@ void buffer_place(struct object *object, u64 space, u32 address, u64 size, u64 k
 	insert(object, &by_kernel_object, compare_kernel_objects);
 }
 
-struct object *buffer_at(u64 space, u32 address)
+static struct object *search_address(u64 space, u32 address)
 {
 	struct object key = { .buffer = { .space = space, .address = address, .size = 1 } };
+	struct object *object = find(&key, &by_address, compare_ranges);
 
-	return find(&key, &by_address, compare_ranges);
+	if (object)
+		recently_found[found_count++ % RECENT_BUFFERS] = object;
+	return object;
+}
+
+struct object *buffer_at(u64 space, u32 address)
+{
+	for (size_t i = 0; i < RECENT_BUFFERS; i++) {
+		struct object *object = recently_found[i];
+
+		if (object && object->buffer.space == space && address >= object->buffer.address &&
+		    address - object->buffer.address < object->buffer.size)
+			return object;
+	}
+	return search_address(space, address);
 }
 
 struct object *buffer_by_kernel_object(u64 kernel_object)

@@ -11,6 +11,9 @@
 #include "array.h"
 #include "tools/trace/ring.h"
 
+/* How much gathers before the writer is woken. */
+#define WAKE_BYTES	(512U << 10)
+
 static struct ring *ring;
 static bool in_submit, holds_ring;
 /* A record is hashed here, where the program cannot change it meanwhile. */
@@ -124,12 +127,12 @@ static void put_part(const u8 *data, size_t size)
 {
 	u64 head = ring->head;
 	size_t at = head % ring->size, before_wrap = min_t(size_t, size, ring->size - at);
-	size_t quarter = ring->size / 4;
 
 	memcpy(ring->data + at, data, before_wrap);
-	memcpy(ring->data, data + before_wrap, size - before_wrap);
-	ring->head = head + size;
-	if (at / quarter != (at + size) / quarter)
+	if (before_wrap < size)
+		memcpy(ring->data, data + before_wrap, size - before_wrap);
+	atomic_store_explicit(&ring->head, head + size, memory_order_release);
+	if (head / WAKE_BYTES != (head + size) / WAKE_BYTES)
 		sem_post(&ring->wake_writer);
 }
 

@@ -173,15 +173,18 @@ static inline u16 trace_header_check(const struct trace_header *header)
 	return ~(header->size ^ header->size >> 16 ^ header->type);
 }
 
-/* Every step is reversible, so a change to any one word changes the result. */
+/* A sum, so that no word waits for the one before. Each term is SplitMix64's reversible mix. */
 static inline u64 trace_hash(const void *data, size_t size)
 {
-	u64 hash = 1, word;
+	u64 hash = 0, position = 0, word;
 
 	for (size_t at = 0; at < size; at += sizeof(word)) {
 		memcpy(&word, (const u8 *)data + at, sizeof(word));
-		hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-		hash ^= hash >> 32;
+		position += 0x9e3779b97f4a7c15ULL;
+		word += position;
+		word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9ULL;
+		word = (word ^ word >> 27) * 0x94d049bb133111ebULL;
+		hash += word ^ word >> 31;
 	}
 	return hash;
 }
