@@ -25,6 +25,6 @@ salvo-y := \
 	salvo_wait.o
 
 include $(src)/image/Makefile.objects
--include $(src)/tests/Makefile.objects
+include $(src)/tests/Makefile.objects
 
 ccflags-y += -I$(src)

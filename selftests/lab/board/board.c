@@ -8,6 +8,7 @@
 #include <linux/module.h>
 #include <linux/of.h>
 #include <linux/platform_device.h>
+#include <linux/pm_clock.h>
 #include <linux/pm_domain.h>
 #include <linux/regulator/driver.h>
 #include <linux/reset-controller.h>
@@ -162,6 +163,22 @@ static int domain_off(struct generic_pm_domain *domain)
 	return 0;
 }
 
+/* Like the RK3588's, a domain runs all the clocks of a member while that is active. */
+static int domain_attach(struct generic_pm_domain *domain, struct device *dev)
+{
+	int ret = pm_clk_create(dev) ?: of_pm_clk_add_clks(dev);
+
+	if (ret >= 0)
+		return 0;
+	pm_clk_destroy(dev);
+	return ret;
+}
+
+static void domain_detach(struct generic_pm_domain *domain, struct device *dev)
+{
+	pm_clk_destroy(dev);
+}
+
 static int add_domains(struct device *dev)
 {
 	static const char *const names[] = { "npu", "nputop", "npu1", "npu2" };
@@ -173,6 +190,9 @@ static int add_domains(struct device *dev)
 		domains[i].name = names[i];
 		domains[i].power_on = domain_on;
 		domains[i].power_off = domain_off;
+		domains[i].attach_dev = domain_attach;
+		domains[i].detach_dev = domain_detach;
+		domains[i].flags = GENPD_FLAG_PM_CLK;
 		by_id[RK3588_PD_NPU + i] = &domains[i];
 		ret = pm_genpd_init(&domains[i], NULL, true);
 		if (!ret && i)
@@ -209,6 +229,14 @@ static int add_rail(struct device *dev)
 	return PTR_ERR_OR_ZERO(devm_regulator_register(dev, &desc, &config));
 }
 
+/* 9p does not survive system sleep, and the tests' own programs are behind it. */
+static int keep_virtio_awake(struct device *dev, void *data)
+{
+	if (of_device_is_compatible(dev->of_node, "virtio,mmio"))
+		dev_pm_syscore_device(dev, true);
+	return 0;
+}
+
 static int board_probe(struct platform_device *pdev)
 {
 	struct device *dev = &pdev->dev;
@@ -218,6 +246,7 @@ static int board_probe(struct platform_device *pdev)
 	if (!board)
 		return -ENOMEM;
 
+	bus_for_each_dev(&platform_bus_type, NULL, NULL, keep_virtio_awake);
 	return add_rail(dev) ?: add_gates(dev) ?: add_compute_clock(dev) ?: add_resets(dev) ?:
 	       add_domains(dev) ?: control_register();
 }
