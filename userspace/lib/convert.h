@@ -18,9 +18,6 @@ struct movers {
 	void (*to_f32)(u8 *to, const u8 *halves, size_t count);
 	/* The bits of the largest magnitude in that many atoms of fp16. */
 	u16 (*peak)(const u8 *halves, size_t atoms);
-	/* Atom j of line i becomes atom i of line j. */
-	void (*transpose)(u8 *to, size_t to_stride, const u8 *from, size_t from_stride, u32 lines,
-			  u32 atoms);
 };
 
 extern const struct movers portable_movers;
@@ -31,6 +28,10 @@ extern const struct movers neon_movers;
 #else
 #define best_movers	portable_movers
 #endif
+
+/* Atom j of line i becomes atom i of line j. */
+void transpose_atoms(u8 *to, size_t to_stride, const u8 *from, size_t from_stride, size_t lines,
+		     size_t atoms);
 
 /* Zero for an unknown type. */
 size_t type_size(enum salvo_type type);

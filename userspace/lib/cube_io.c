@@ -7,23 +7,13 @@
 #define PIECE_ROWS	8U
 #define PIECE_COLUMNS	512U
 
-static void transpose(u8 *to, size_t to_stride, const u8 *from, size_t from_stride, u32 lines,
-		      u32 atoms)
-{
-	/* A cube of one row is a plain vector. */
-	if ((lines == 1 && to_stride == ATOM_BYTES) || (atoms == 1 && from_stride == ATOM_BYTES))
-		memcpy(to, from, (size_t)lines * atoms * ATOM_BYTES);
-	else
-		best_movers.transpose(to, to_stride, from, from_stride, lines, atoms);
-}
-
 static void copy_to_cube(const struct row_block *block)
 {
 	size_t bytes = block->columns * type_size(block->plane_type);
 	size_t atoms = bytes / ATOM_BYTES, rest = bytes % ATOM_BYTES;
 
-	transpose(block->planes, block->plane_stride, block->rows, block->row_stride,
-		  block->row_count, atoms);
+	transpose_atoms(block->planes, block->plane_stride, block->rows, block->row_stride,
+			block->row_count, atoms);
 	for (size_t row = 0; rest && row < block->row_count; row++)
 		memcpy(block->planes + atoms * block->plane_stride + row * ATOM_BYTES,
 		       block->rows + row * block->row_stride + atoms * ATOM_BYTES, rest);
@@ -34,8 +24,8 @@ static void copy_from_cube(const struct row_block *block)
 	size_t bytes = block->columns * type_size(block->plane_type);
 	size_t atoms = bytes / ATOM_BYTES, rest = bytes % ATOM_BYTES;
 
-	transpose(block->rows, block->row_stride, block->planes, block->plane_stride, atoms,
-		  block->row_count);
+	transpose_atoms(block->rows, block->row_stride, block->planes, block->plane_stride, atoms,
+			block->row_count);
 	for (size_t row = 0; rest && row < block->row_count; row++)
 		memcpy(block->rows + row * block->row_stride + atoms * ATOM_BYTES,
 		       block->planes + atoms * block->plane_stride + row * ATOM_BYTES, rest);

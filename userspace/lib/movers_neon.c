@@ -7,8 +7,6 @@
 
 #include "half.h"
 
-#define LINE_BYTES	(4 * ATOM_BYTES)
-
 static inline uint16x8_t load(const u8 *from)
 {
 	return vreinterpretq_u16_u8(vld1q_u8(from));
@@ -49,7 +47,7 @@ static inline u16 round_runs(u8 *restrict to, size_t step, const u8 *restrict fr
 {
 	uint16x8_t peaks = vdupq_n_u16(0);
 
-#pragma GCC unroll 2
+#pragma GCC unroll 4
 	for (; runs; runs--, to += step, from += RUN_CHANNELS * size) {
 		uint16x8_t a = round_atom(from), b = round_atom(from + 8 * size);
 		uint16x8_t c = round_atom(from + 16 * size), d = round_atom(from + 24 * size);
@@ -103,36 +101,5 @@ static u16 peak(const u8 *halves, size_t atoms)
 	return vmaxvq_u16(peaks) / 2;
 }
 
-/* Blocks of four by four atoms read and write whole cache lines. */
-static void transpose(u8 *restrict to, size_t to_stride, const u8 *restrict from,
-		      size_t from_stride, u32 lines, u32 atoms)
-{
-	u32 whole_lines = lines & ~3U, whole_atoms = atoms & ~3U;
-
-	for (size_t line = 0; line < whole_lines; line += 4) {
-		const u8 *in = from + line * from_stride;
-		u8 *out = to + line * ATOM_BYTES;
-
-		for (u32 left = whole_atoms; left; left -= 4, in += LINE_BYTES) {
-			uint16x8_t block[4][4];
-
-			for (int i = 0; i < 4; i++)
-				for (int j = 0; j < 4; j++)
-					block[j][i] = load(in + i * from_stride + j * ATOM_BYTES);
-			for (int j = 0; j < 4; j++, out += to_stride)
-				for (int i = 0; i < 4; i++)
-					store(out + i * ATOM_BYTES, block[j][i]);
-		}
-	}
-	if (whole_atoms < atoms)
-		portable_movers.transpose(to + whole_atoms * to_stride, to_stride,
-					  from + whole_atoms * ATOM_BYTES, from_stride, whole_lines,
-					  atoms - whole_atoms);
-	if (whole_lines < lines)
-		portable_movers.transpose(to + whole_lines * ATOM_BYTES, to_stride,
-					  from + whole_lines * from_stride, from_stride,
-					  lines - whole_lines, atoms);
-}
-
-const struct movers neon_movers = { from_f16, from_bf16, from_f32, to_f32, peak, transpose };
+const struct movers neon_movers = { from_f16, from_bf16, from_f32, to_f32, peak };
 #endif

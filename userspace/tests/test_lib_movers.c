@@ -86,35 +86,36 @@ static void widening_and_peaks(void **state)
 					 first + atoms * ATOM_HALVES - 1);
 }
 
-static void transposing(void **state)
+static void transposing(void **state __maybe_unused)
 {
 	enum { MOST = 20, STRIDE = MOST * ATOM_BYTES + 5 };
-	const struct movers *movers = *state;
-	u8 from[MOST * STRIDE], got[MOST * STRIDE], want[MOST * STRIDE];
+	u8 from[MOST * STRIDE], got[MOST * (STRIDE + 2)], want[sizeof(got)];
 	u64 seed = 0;
 
 	for (size_t i = 0; i < sizeof(from); i++)
 		from[i] = seeded_bits(&seed);
-	for (u32 shape = 0; shape < MOST * MOST; shape++) {
-		u32 lines = shape / MOST, atoms = shape % MOST;
+	for (u32 shape = 0; shape < 2 * MOST * MOST; shape++) {
+		u32 lines = shape / MOST % MOST, atoms = shape % MOST;
+		size_t stride = shape < MOST * MOST ? STRIDE - 2 : STRIDE + 2;
 
 		memset(got, 0, sizeof(got));
 		memset(want, 0, sizeof(want));
 		for (u32 i = 0; i < lines * atoms; i++)
-			memcpy(want + i % atoms * (STRIDE - 2) + i / atoms * ATOM_BYTES,
+			memcpy(want + i % atoms * stride + i / atoms * ATOM_BYTES,
 			       from + i / atoms * STRIDE + i % atoms * ATOM_BYTES, ATOM_BYTES);
-		movers->transpose(got, STRIDE - 2, from, STRIDE, lines, atoms);
+		transpose_atoms(got, stride, from, STRIDE, lines, atoms);
 		assert_memory_equal(got, want, sizeof(got));
 	}
 }
 
 #define TEST(function, movers) { #function " " #movers, function, NULL, NULL, (void *)&(movers) }
 #define TESTS(movers) TEST(every_16_bit_pattern, movers), TEST(floats_around_every_tie, movers), \
-		      TEST(widening_and_peaks, movers), TEST(transposing, movers)
+		      TEST(widening_and_peaks, movers)
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(transposing),
 		TESTS(portable_movers),
 #ifdef __aarch64__
 		TESTS(neon_movers),

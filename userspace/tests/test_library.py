@@ -124,6 +124,6 @@ def test_lab_sample(lab):
         test_sim_lib_running 'threads*'
     """
     output = lab("--", "sh", "-c", script).stdout
-    assert re.search(r"^ok \d+ - transposing neon_movers", output, re.M)
+    assert re.search(r"^ok \d+ - every_16_bit_pattern neon_movers", output, re.M)
     assert re.search(r"^ok \d+ - threads_share_a_device", output, re.M)
     assert "not ok" not in output

@@ -67,6 +67,24 @@ static void from_cube(const struct trial *trial)
 	rows_from_cube(&block);
 }
 
+/* The inner loops alone, to set the two kinds side by side. */
+static void convert(const struct trial *trial, const struct movers *movers)
+{
+	round_runs_fn *round_runs = trial->type == SALVO_BF16 ? movers->from_bf16 : movers->from_f32;
+
+	round_runs(device, RUN_CHANNELS * sizeof(u16), host, ROWS * COLUMNS / RUN_CHANNELS);
+}
+
+static void convert_portably(const struct trial *trial)
+{
+	convert(trial, &portable_movers);
+}
+
+static void __maybe_unused convert_best(const struct trial *trial)
+{
+	convert(trial, &best_movers);
+}
+
 static const struct trial trials[] = {
 	{ "pack fp16 weights", pack, SALVO_F16, OUTPUTS },
 	{ "pack bf16 weights", pack, SALVO_BF16, OUTPUTS },
@@ -76,6 +94,12 @@ static const struct trial trials[] = {
 	{ "fp16 rows from cube", from_cube, SALVO_F16, ROWS },
 	{ "fp32 rows to cube", to_cube, SALVO_F32, ROWS },
 	{ "fp32 rows from cube", from_cube, SALVO_F32, ROWS },
+	{ "round bf16, portable", convert_portably, SALVO_BF16, ROWS },
+	{ "round fp32, portable", convert_portably, SALVO_F32, ROWS },
+#ifdef __aarch64__
+	{ "round bf16, NEON", convert_best, SALVO_BF16, ROWS },
+	{ "round fp32, NEON", convert_best, SALVO_F32, ROWS },
+#endif
 };
 
 static void fill(const struct trial *trial)
@@ -121,7 +145,7 @@ int main(int argc, char **argv)
 	printf("%-20s %10s %12s %12s %8s\n", "", "bytes", "ns", "memcpy ns", "speed");
 	for (size_t i = 0; i < ARRAY_SIZE(trials); i++) {
 		const struct trial *trial = &trials[i];
-		int repeats = trial->rows == ROWS ? 20 * rounds : rounds;
+		int repeats = trial->rows == ROWS ? rounds * rounds : rounds;
 		double ours, theirs;
 
 		fill(trial);
