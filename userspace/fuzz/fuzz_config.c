@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <assert.h>
 
+#include "fuzz.h"
 #include "tools/formats/json_file.h"
 #include "tools/formats/model_config.h"
-
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {

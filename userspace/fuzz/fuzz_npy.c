@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <assert.h>
 
+#include "fuzz.h"
 #include "tools/formats/npy.h"
-
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {

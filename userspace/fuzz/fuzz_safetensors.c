@@ -3,10 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fuzz.h"
 #include "tools/common/files.h"
 #include "tools/formats/safetensors.h"
-
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 static void load_each(const struct safetensors *tensors, size_t file_size)
 {

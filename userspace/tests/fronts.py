@@ -11,6 +11,7 @@ from reports import chain, counters, lab_steps
 
 SHAPES = {"qwen3-0.6b": QWEN3, "smollm2-135m": SMOLLM2}
 LAST_POSITION = 40000
+DISPATCH_MODES = ("linked", "stepped")
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Front:
     def check(self):
         """Linked meets the bound and stepped has its bytes. Returns the worst error and cosine."""
         for name in ("q.npy", "k.npy", "v.npy"):
-            linked, stepped = (self.folder / mode / name for mode in ("linked", "stepped"))
+            linked, stepped = (self.folder / mode / name for mode in DISPATCH_MODES)
             assert linked.read_bytes() == stepped.read_bytes(), stepped
         wanted = self.layer.attention_front(self.x, self.position)
         return check_outputs(self.folder / "linked", wanted)
@@ -50,18 +51,24 @@ def make_fronts(folder, shape, token_counts, heavy_tails):
             yield front
 
 
+def check_counts(dispatch, text):
+    """One job; and by the model's counters one kick and interrupt, or one for each task."""
+    tasks, jobs, kicks = chain(text)
+    counted = counters(text)
+    assert jobs == 1 and tasks > 1
+    assert kicks == counted["kicks"] == counted["irqs"] == (1 if dispatch == "linked" else tasks)
+
+
 def check_in_lab(lab, folder, fronts):
-    """One boot for each mode. Every run takes a kick, so the total shows that none took two."""
-    for dispatch in ("linked", "stepped"):
-        lines = {
-            front.folder: shlex.join(["salvo", *front.arguments(dispatch)]) for front in fronts
-        }
-        steps, result = lab_steps(lab, lines, "--share", folder, timeout=3600)
-        for step in steps.values():
-            assert step.status == 0, step.text
-        tasks, jobs, kicks = np.sum([chain(step.text) for step in steps.values()], axis=0)
-        expected = len(fronts) if dispatch == "linked" else tasks
-        counted = counters(result)
-        assert jobs == len(fronts)
-        assert kicks == counted["kicks"] == counted["irqs"] == expected
+    lines = {
+        (front.folder, dispatch): (
+            f"npu clear && salvo {shlex.join(front.arguments(dispatch))} && npu counters"
+        )
+        for front in fronts
+        for dispatch in DISPATCH_MODES
+    }
+    steps = lab_steps(lab, lines, "--share", folder, timeout=1900)
+    for (_, dispatch), step in steps.items():
+        assert step.status == 0, step.text
+        check_counts(dispatch, step.text)
     return [front.check() for front in fronts]

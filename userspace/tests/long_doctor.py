@@ -1,15 +1,18 @@
 # SPDX-License-Identifier: MIT
 """salvo doctor on the device trees and drivers that each take a boot of their own."""
 
+from fnmatch import fnmatch
+
 import pytest
 
-from reports import field
+from reports import field, lab_steps
 
+MAX_FREQ = "/sys/class/devfreq/*.npu/max_freq"
 CASES = {
-    "--dt not-rk3588": ("not an RK3588", "salvo-sim"),
-    "--dt absent": ("absent from the device tree", "rk3588-npu-add.dtbo"),
-    "--dt disabled": ("disabled in the device tree", "rk3588-npu-enable.dtbo"),
-    "--dt vendor": ("vendor's style", "rk3588-npu-vendor.dtbo"),
+    "--driver none --dt not-rk3588": ("not an RK3588", "salvo-sim"),
+    "--driver none --dt absent": ("absent from the device tree", "rk3588-npu-add.dtbo"),
+    "--driver none --dt disabled": ("disabled in the device tree", "rk3588-npu-enable.dtbo"),
+    "--driver none --dt vendor": ("vendor's style", "rk3588-npu-vendor.dtbo"),
     "--driver rocket": ("another driver, rocket", "salvo-takeover on"),
     "--driver none": ("not loaded", "modprobe salvo"),
 }
@@ -30,8 +33,14 @@ def test_usable_tree(tree, lab):
 
 
 def test_operating_points_mend_the_clock(lab):
-    text = lab("--kernel", "latest", "--dt", "opp", "--", "salvo", "doctor").stdout
-    assert field(text, "result") == "the NPU is ready"
+    lines = {
+        "capped": f"echo 200000000 | tee {MAX_FREQ} && salvo doctor",
+        "mended": f"echo 0 | tee {MAX_FREQ} && salvo doctor",
+    }
+    steps = lab_steps(lab, lines, "--kernel", "latest", "--dt", "opp")
+    assert fnmatch(field(steps["capped"].text, "mend"), f"echo 0 | sudo tee {MAX_FREQ}")
+    assert field(steps["mended"].text, "clock") == "200 MHz, and up to 1000 under load"
+    assert field(steps["mended"].text, "result") == "the NPU is ready"
 
 
 def test_render_node_without_permission(lab):

@@ -17,7 +17,7 @@ def test_both_switches(waits, stale, lab):
         "inline": f"{RUN} --output /tmp/inline --dispatch inline",
         "same": "for f in q k v; do cmp /tmp/auto/$f.npy /tmp/inline/$f.npy || exit; done",
     }
-    steps, _ = lab_steps(lab, lines, "--param", "unsafe_inline=1", *switches)
+    steps = lab_steps(lab, lines, "--param", "unsafe_inline=1", *switches)
     text = steps["selftest"].text
     print(text)
     check_selftest(text, stale)

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 
 
-def counters(result):
-    """The model's closing line."""
-    line = re.findall(r"^npu: (kicks=.*)", result.stdout + result.stderr, re.M)[-1]
+def counters(text):
+    """The model's latest counters."""
+    line = re.findall(r"kicks=.*", text)[-1]
     return {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", line)}
 
 
@@ -27,13 +27,13 @@ class Step:
 
 
 def lab_steps(lab, steps, *options, **run_options):
-    """Run named shell commands in turn; return each one's Step, and the boot's result."""
+    """Run named shell commands in turn; return each one's Step."""
     script = "".join(f"({line}) 2>&1; echo @step $?\n" for line in steps.values())
     result = lab(*options, "--", "sh", "-c", script, **run_options)
     found = re.findall(r"(.*?)@step (\d+)\n", result.stdout, re.S)
     return {
         name: Step(text, int(status)) for name, (text, status) in zip(steps, found, strict=True)
-    }, result
+    }
 
 
 def selftest_rows(text):

@@ -51,7 +51,8 @@ def test_wait_chain_needs_the_module_parameter(simulated):
 
 def test_bench_covers_every_case(simulated):
     text = simulated("bench", "--time", 0).stdout
-    rows = re.findall(r"^  +(\S.*?) +(linked|stepped|CPU) +(\d+|-)(?: +\d+\.\d){3}$", text, re.M)
+    line = r"^  +(\S.*?) +(linked|stepped|CPU) +(?:200|-) +(\d+|-)(?: +\d+\.\d){3}$"
+    rows = re.findall(line, text, re.M)
     for mode in ("linked", "stepped"):
         tasks = [int(count) for _, where, count in rows if where == mode]
         assert tasks[:4] == [1, 16, 54, 600] and len(tasks) == 4 + 4 * 3

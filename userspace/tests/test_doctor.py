@@ -53,7 +53,7 @@ BARE_CONTAINER = (
 @pytest.fixture(scope="module")
 def steps(lab):
     lines = {name: line for name, (line, _, _) in CASES.items()}
-    return lab_steps(lab, lines | {"bare container": BARE_CONTAINER})[0]
+    return lab_steps(lab, lines | {"bare container": BARE_CONTAINER})
 
 
 @pytest.mark.parametrize("name", CASES)

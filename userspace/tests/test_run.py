@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 import pytest
-from fronts import SHAPES, check_in_lab, make_fronts
+from fronts import DISPATCH_MODES, SHAPES, check_counts, check_in_lab, make_fronts
 from layers import LLAMA3_SCALING, TINY, check_outputs, config, make_layer, make_rows, row_errors
 from reports import chain, counters, field
 
@@ -30,21 +30,16 @@ def run_layer(simulated, tmp_path):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_front_is_one_kick_within_the_bound(shape, tokens, simulated, tmp_path):
     for front in make_fronts(tmp_path, shape, [tokens], heavy_tails=tokens != 5):
-        linked = simulated(*front.arguments("linked"))
-        tasks, jobs, kicks = chain(linked.stdout)
-        assert jobs == kicks == counters(linked)["kicks"] == counters(linked)["irqs"] == 1
-        stepped = simulated(*front.arguments("stepped"))
-        assert chain(stepped.stdout) == (tasks, 1, tasks)
-        assert counters(stepped)["kicks"] == counters(stepped)["irqs"] == tasks
+        for dispatch in DISPATCH_MODES:
+            result = simulated(*front.arguments(dispatch))
+            check_counts(dispatch, result.stdout + result.stderr)
         front.check()
 
 
 def test_fronts_in_the_lab(lab, tmp_path):
-    fronts = [
-        front
-        for shape in SHAPES
-        for front in list(make_fronts(tmp_path / shape, shape, [1, 5, 64], heavy_tails=True))[7:]
-    ]
+    """A sample of what long_run.py covers."""
+    cases = [("qwen3-0.6b", 1), ("qwen3-0.6b", 64), ("smollm2-135m", 5), ("smollm2-135m", 64)]
+    fronts = [next(make_fronts(tmp_path / shape, shape, [tokens], True)) for shape, tokens in cases]
     check_in_lab(lab, tmp_path, fronts)
 
 
@@ -73,6 +68,14 @@ def test_family(name, run_layer, tmp_path):
     result = run_layer(layer, x, "--position", 131000)
     check_outputs(tmp_path / "out", layer.attention_front(x, 131000))
     assert chain(result.stdout)[1:] == (1, 1)
+
+
+def test_input_too_long_for_one_program(run_layer, tmp_path):
+    layer = make_layer(config("qwen3", 32, 1, 1, 16))
+    x = np.random.default_rng(0).standard_normal((100001, 32)).astype(np.float16)
+    text = run_layer(layer, x, "--check-tokens", 3, "--dispatch", "linked").stdout
+    assert field(text, "batches").startswith("2 of 50001 tokens")
+    check_outputs(tmp_path / "out", layer.attention_front(x, 0))
 
 
 @pytest.mark.parametrize("bias", [False, True])
@@ -167,7 +170,7 @@ def test_only_the_seed_changes_the_result(simulated, tmp_path):
     def run(*args):
         small = ("--shape", "smollm2-135m", "--tokens", 6, "--dispatch", "linked")
         result = simulated("run", *small, "--output", tmp_path / "a/b", *args)
-        return (tmp_path / "a/b/q.npy").read_bytes(), counters(result)["kicks"]
+        return (tmp_path / "a/b/q.npy").read_bytes(), counters(result.stderr)["kicks"]
 
     plain, _ = run()
     assert run("--core", 2) == (plain, 1)

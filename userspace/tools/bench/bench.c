@@ -24,34 +24,33 @@ struct bench {
 	double seconds;
 	/* The mode of the lines being printed. */
 	enum salvo_dispatch dispatch;
-	/* The range of the clock over the cases, for it may follow the load. */
-	u32 least_mhz, most_mhz;
 };
 
 static void print_heading(const char *title)
 {
-	printf("\n%-37s%-9s%6s%12s%12s%12s\n", title, "where", "tasks", "median us", "least us",
-	       "CPU us");
+	printf("\n%-35s%-8s%6s%6s%12s%12s%10s\n", title, "where", "MHz", "tasks", "median us",
+	       "least us", "CPU us");
 }
 
-static void print_timing(const char *label, const char *where, const struct timing *timing)
+static void print_times(const struct timing *timing)
 {
-	char tasks[16] = "-";
-
-	if (timing->tasks)
-		snprintf(tasks, sizeof(tasks), "%u", timing->tasks);
-	printf("  %-35s%-9s%6s%12.1f%12.1f%12.1f\n", label, where, tasks, timing->median * 1e6,
-	       timing->least * 1e6, timing->cpu * 1e6);
+	printf("%12.1f%12.1f%10.1f\n", timing->median * 1e6, timing->least * 1e6,
+	       timing->cpu * 1e6);
 	fflush(stdout);
 }
 
+/* The clock follows the load, so each line has its own. */
 static void print_job(struct bench *bench, const char *label, const struct timing *timing)
 {
-	const u32 mhz = clock_mhz(bench->device);
+	printf("  %-33s%-8s%6u%6u", label, salvo_dispatch_name(bench->dispatch),
+	       clock_mhz(bench->device), timing->tasks);
+	print_times(timing);
+}
 
-	bench->least_mhz = min(bench->least_mhz, mhz);
-	bench->most_mhz = max(bench->most_mhz, mhz);
-	print_timing(label, salvo_dispatch_name(bench->dispatch), timing);
+static void print_cpu(const char *label, const struct timing *timing)
+{
+	printf("  %-33s%-8s%6s%6s", label, "CPU", "-", "-");
+	print_times(timing);
 }
 
 /* Step through linked and stepped, as far as the driver allows them; then start again. */
@@ -204,9 +203,8 @@ static int bench_divided(struct bench *bench, const struct model_config *config,
 	}
 	if (result)
 		return result;
-	timing.tasks = 0;
 	time_cpu_front(config, tokens, bench->seconds, &timing);
-	print_timing("norms and RoPE alone, float32", "CPU", &timing);
+	print_cpu("norms and RoPE alone, float32", &timing);
 	return 0;
 }
 
@@ -251,10 +249,10 @@ static int bench_move(struct bench *bench, const char *label, int (*move)(void *
 
 	if (time_steps(move, product, bench->seconds, &timing))
 		return -1;
-	print_timing(label, "CPU", &timing);
+	print_cpu(label, &timing);
 	copy = (struct copy){ moved->data, xcalloc(size, 1), size };
 	time_steps(copy_bytes, &copy, bench->seconds, &timing);
-	print_timing("  memcpy of as many bytes", "CPU", &timing);
+	print_cpu("  memcpy of as many bytes", &timing);
 	free(copy.to);
 	return 0;
 }
@@ -286,7 +284,6 @@ static int run_all(struct bench *bench)
 	    bench_moves(bench))
 		return fail_in_library();
 	putchar('\n');
-	print_field("clock", "%u to %u MHz over these jobs", bench->least_mhz, bench->most_mhz);
 	print_field("note", "times on a modelled NPU say nothing about a board");
 	return STATUS_OK;
 }
@@ -300,7 +297,7 @@ int bench_command(int argc, char **argv)
 {
 	static const struct option options[] = { { "time", required_argument, NULL, 0 }, { 0 } };
 	static const struct option_parser parser = { usage, options, take };
-	struct bench bench = { .least_mhz = UINT32_MAX };
+	struct bench bench = { 0 };
 	u32 milliseconds = 500;
 	int status = parse_options(&parser, &milliseconds, argc, argv);
 

@@ -35,26 +35,43 @@ static void mend_with_overlay(const char *kind)
 	more("Add it to the boot entry (fdtoverlays in extlinux.conf), and reboot.");
 }
 
+static void explain_slow_clock(const struct survey *survey)
+{
+	if (!survey->enabled_cores) {
+		problem("Without the NPU in /sys, a stuck clock looks like an idle one.");
+		mend("In a container, run 'salvo doctor' on the host.");
+	} else if (!survey->opp_table) {
+		problem("The device tree has no table of operating points for the NPU.");
+		mend_with_overlay("opp");
+	} else if (!*survey->devfreq) {
+		problem("The driver could not use the device tree's operating points.");
+		mend("sudo dmesg | grep 'not scaling'");
+		more("It needs npu-supply in the nodes, and CONFIG_DEVFREQ_GOV_SIMPLE_ONDEMAND.");
+	} else if (survey->highest_mhz <= BOOT_CLOCK_MHZ) {
+		problem("A setting, or the temperature, caps the clock.");
+		mend("echo 0 | sudo tee %s/max_freq", survey->devfreq);
+	} else {
+		problem("The governor %s does not follow the load.", survey->governor);
+		mend("echo simple_ondemand | sudo tee %s/governor", survey->devfreq);
+	}
+}
+
 static void judge_clock(struct salvo_device *device, const struct survey *survey)
 {
 	const u32 mhz = clock_mhz(device);
+	const bool rises = survey->highest_mhz > mhz &&
+			   !strcmp(survey->governor, "simple_ondemand");
 
-	print_field("clock", "%u MHz", mhz);
-	if (mhz > BOOT_CLOCK_MHZ) {
+	if (rises)
+		print_field("clock", "%u MHz, and up to %u under load", mhz, survey->highest_mhz);
+	else
+		print_field("clock", "%u MHz", mhz);
+	if (rises || mhz > BOOT_CLOCK_MHZ) {
 		print_field("result", "the NPU is ready");
 		return;
 	}
 	print_field("result", "the NPU is ready, but its clock is left at %u MHz", BOOT_CLOCK_MHZ);
-	if (!survey->enabled_cores) {
-		mend("Run 'salvo doctor' where /sys shows the device tree, to learn why.");
-	} else if (!survey->opp_table) {
-		problem("The device tree has no table of operating points for the NPU.");
-		mend_with_overlay("opp");
-	} else {
-		problem("The device tree has operating points, and the driver uses the lowest.");
-		mend("grep . /sys/class/devfreq/*npu*/{governor,max_freq}");
-		more("sudo dmesg | grep salvo");
-	}
+	explain_slow_clock(survey);
 }
 
 static void explain_permission(const char *node)

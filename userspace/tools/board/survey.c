@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <glob.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -167,6 +166,19 @@ static void survey_node(struct survey *survey)
 	globfree(&minors);
 }
 
+static void survey_scaling(struct survey *survey)
+{
+	glob_t found;
+
+	if (glob("/sys/class/devfreq/*.npu", 0, NULL, &found))
+		return;
+	keep_line(survey->devfreq, found.gl_pathv[0]);
+	globfree(&found);
+	keep_line(survey->governor, read_property(survey->devfreq, "governor").data);
+	survey->highest_mhz = strtoull(read_property(survey->devfreq, "max_freq").data, NULL, 10) /
+			      1000000;
+}
+
 void survey_board(struct survey *survey)
 {
 	*survey = (struct survey){
@@ -176,4 +188,5 @@ void survey_board(struct survey *survey)
 	};
 	survey_device_tree(survey);
 	survey_node(survey);
+	survey_scaling(survey);
 }

@@ -15,6 +15,10 @@ struct survey {
 	u32 enabled_cores;
 	bool vendor_node;
 	bool opp_table;
+	/* The directory in sysfs through which the clock is scaled, and its settings. */
+	char devfreq[SURVEY_TEXT];
+	char governor[SURVEY_TEXT];
+	u32 highest_mhz;
 	/* The driver, other than salvo, that holds a core or the vendor's node. */
 	char other_driver[SURVEY_TEXT];
 	/* An enabled core, or its IOMMU, that no driver holds. */

@@ -108,9 +108,10 @@ static void append_feed_forward(struct pass *pass, const struct packed_layer *pa
 				   salvo_chain_name(chain, y, "o_proj"));
 	normed = salvo_chain_rms_norm(chain, residual, layer->config.hidden,
 				      matrix_array(&layer->gain), layer->config.eps);
+	/* Back to back, the two share one fetch of their input. */
 	gate = salvo_chain_matmul(chain, normed, packed->gate);
-	gate = salvo_chain_silu(chain, salvo_chain_name(chain, gate, "gate_proj"));
 	up = salvo_chain_name(chain, salvo_chain_matmul(chain, normed, packed->up), "up_proj");
+	gate = salvo_chain_silu(chain, salvo_chain_name(chain, gate, "gate_proj"));
 	y = salvo_chain_matmul(chain, salvo_chain_multiply(chain, gate, up), packed->down);
 	y = salvo_chain_add(chain, residual, salvo_chain_name(chain, y, "down_proj"));
 	pass->output_tensors[0] = salvo_chain_output(chain, y);
@@ -216,9 +217,11 @@ int pass_run(struct pass *pass)
 	const u32 tokens = pass->inputs[0].rows;
 
 	/* A short last batch starts early, so that one chain serves them all. */
-	for (u32 first = 0; first < tokens; first += pass->batch)
-		if (run_batch(pass, min(first, tokens - pass->batch)))
+	for (u32 first = 0; first < tokens; first += pass->batch) {
+		pass->batch_start = min(first, tokens - pass->batch);
+		if (run_batch(pass, pass->batch_start))
 			return -1;
+	}
 	return 0;
 }
 

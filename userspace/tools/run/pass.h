@@ -20,6 +20,8 @@ struct pass {
 	struct salvo_chain *chain;
 	/* Tokens in one run of @chain: all of them, unless that is past the driver's limits. */
 	u32 batch;
+	/* The first token of the latest run, from which libsalvo's messages count rows. */
+	u32 batch_start;
 	struct salvo_tensor *input_tensors[PASS_MAX_INPUTS];
 	struct salvo_tensor *output_tensors[PASS_MAX_OUTPUTS];
 };

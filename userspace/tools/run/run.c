@@ -223,7 +223,8 @@ static int run_on(struct salvo_device *device, const struct request *request, st
 	print_chain(pass);
 
 	if (pass_run(pass))
-		return fail_in_library();
+		return pass->batch_start ? fail("in the batch from token %u: %s", pass->batch_start,
+						salvo_last_error()) : fail_in_library();
 	if (request->repeat > 1 && repeat(pass, request->repeat))
 		return STATUS_FAILED;
 	if (request->output && write_outputs(pass, request->output))
