@@ -71,7 +71,7 @@ def test_family(name, run_layer, tmp_path):
 
 
 def test_input_too_long_for_one_program(run_layer, tmp_path):
-    layer = make_layer(config("qwen3", 32, 1, 1, 16))
+    layer = make_layer(config("qwen3", 32, 1, 1, 32))
     x = np.random.default_rng(0).standard_normal((100001, 32)).astype(np.float16)
     text = run_layer(layer, x, "--check-tokens", 3, "--dispatch", "linked").stdout
     assert field(text, "batches").startswith("2 of 50001 tokens")
