@@ -12,12 +12,16 @@
 void salvo_linker_init(struct salvo_linker *linker, struct salvo_image *image,
 		       const struct salvo_source *source)
 {
-	u32 i;
+	u32 unit, i;
 
 	*linker = (struct salvo_linker){ .image = image, .source = source };
-	for (i = 0; i < REG_COUNT; i++)
-		if (salvo_registers[i].kind != SALVO_REG_FORBIDDEN)
-			linker->unit_words[i / UNIT_REGS]++;
+	for (unit = 0; unit < UNIT_COUNT; unit++) {
+		u32 last = REG_INDEX(salvo_units[unit].last), words = 0;
+
+		for (i = unit * UNIT_REGS; i <= last; i++)
+			words += salvo_registers[i].kind != SALVO_REG_FORBIDDEN;
+		linker->unit_words[unit] = words;
+	}
 }
 
 u32 salvo_link_size(const struct salvo_linker *linker, const struct salvo_task *task)

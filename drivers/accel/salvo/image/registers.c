@@ -214,11 +214,9 @@ void salvo_registers_reset(struct salvo_task *task)
 {
 	u32 i;
 
-	for (i = 0; i < REG_COUNT; i++) {
-		task->values[i] = 0;
-		task->origins[i] = DRM_SALVO_NONE;
-		task->slots[i] = DRM_SALVO_NONE;
-	}
+	memset(task->values, 0, sizeof(task->values));
+	memset(task->origins, (u8)DRM_SALVO_NONE, sizeof(task->origins));
+	memset(task->slots, (u8)DRM_SALVO_NONE, sizeof(task->slots));
 	for (i = 0; i < ARRAY_SIZE(defaults); i++)
 		task->values[REG_INDEX(defaults[i].reg)] = defaults[i].value;
 }
