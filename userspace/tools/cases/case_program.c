@@ -69,11 +69,6 @@ static int pad_to(const struct converter *converter, size_t index)
 	return status;
 }
 
-static bool is_write(u64 word, u32 target, u32 reg)
-{
-	return (word & ~NPU_WORD_VALUE) == salvo_word(target, reg, 0);
-}
-
 static u64 word_at(const struct case_buffer *buffer, size_t index)
 {
 	u64 word = 0;
@@ -107,7 +102,8 @@ static int add_task(const struct converter *converter, struct fetch *fetch, unsi
 
 	/* The PC fetches pairs. A word that only fills up the last pair is not this task's. */
 	count = ALIGN(count, 2);
-	if (is_write(word_at(buffer, first + count - 2), NPU_TARGET_ENABLE, PC_OPERATION_ENABLE))
+	if (salvo_word_is(word_at(buffer, first + count - 2), NPU_TARGET_ENABLE,
+			  PC_OPERATION_ENABLE))
 		count--;
 
 	status = pad_to(converter, first);
@@ -115,10 +111,10 @@ static int add_task(const struct converter *converter, struct fetch *fetch, unsi
 		u64 word = word_at(buffer, i);
 		u32 value = FIELD_GET(NPU_WORD_VALUE, word);
 
-		if (is_write(word, NPU_TARGET_PC, PC_BASE_ADDRESS)) {
+		if (salvo_word_is(word, NPU_TARGET_PC, PC_BASE_ADDRESS)) {
 			next.address = value & PC_BASE_ADDRESS_PC_SOURCE_ADDR;
 			linked = true;
-		} else if (is_write(word, NPU_TARGET_PC, PC_REGISTER_AMOUNTS)) {
+		} else if (salvo_word_is(word, NPU_TARGET_PC, PC_REGISTER_AMOUNTS)) {
 			value &= PC_REGISTER_AMOUNTS_PC_DATA_AMOUNT;
 			next.count = value ? 2 * (value + 1) : 0;
 		}

@@ -224,13 +224,14 @@ static u64 add_address(u64 word, u32 address)
 
 void salvo_image_place(const struct salvo_image *image, u64 *copy, u32 address)
 {
-	u64 link = salvo_word(NPU_TARGET_PC, PC_BASE_ADDRESS, 0);
 	u32 i;
 
 	for (i = 0; i < image->word_count; i++) {
 		u64 word = image->words[i];
 
-		copy[i] = (word & ~NPU_WORD_VALUE) == link ? add_address(word, address) : word;
+		if (salvo_word_is(word, NPU_TARGET_PC, PC_BASE_ADDRESS))
+			word = add_address(word, address);
+		copy[i] = word;
 	}
 }
 

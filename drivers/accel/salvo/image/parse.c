@@ -23,11 +23,6 @@ static bool is_padding(u64 word)
 	return !word || word == salvo_word(1, 0, 0);
 }
 
-static bool writes(u64 word, u32 target, u32 reg)
-{
-	return (word & ~NPU_WORD_VALUE) == salvo_word(target, reg, 0);
-}
-
 static int refuse_word(const struct salvo_parser *parser, u32 index, enum drm_salvo_reason reason,
 		       u64 limit)
 {
@@ -51,7 +46,7 @@ static int continue_upload(struct salvo_parser *parser, struct open_task *open, 
 {
 	struct salvo_task *task = &parser->task;
 
-	if (!writes(word, NPU_TARGET_DPU, DPU_LUT_ACCESS_DATA))
+	if (!salvo_word_is(word, NPU_TARGET_DPU, DPU_LUT_ACCESS_DATA))
 		return refuse_word(parser, index, DRM_SALVO_REASON_LUT_UPLOAD, open->lut_missing);
 
 	/* Some generators sign-extend an entry, and the hardware ignores the upper half. */
@@ -133,8 +128,8 @@ static int skip_trailer_word(struct salvo_parser *parser, struct open_task *open
 
 	if (word == salvo_word(NPU_TARGET_SYNC, 0, 0)) {
 		parser->task.synced = true;
-	} else if (!writes(word, NPU_TARGET_PC, PC_BASE_ADDRESS) &&
-		   !writes(word, NPU_TARGET_PC, PC_REGISTER_AMOUNTS)) {
+	} else if (!salvo_word_is(word, NPU_TARGET_PC, PC_BASE_ADDRESS) &&
+		   !salvo_word_is(word, NPU_TARGET_PC, PC_REGISTER_AMOUNTS)) {
 		if (target == NPU_TARGET_PC || (target && target == salvo_units[unit].target))
 			return refuse_word(parser, index, DRM_SALVO_REASON_REGISTER, 0);
 		return refuse_word(parser, index, DRM_SALVO_REASON_TARGET, 0);
@@ -179,7 +174,7 @@ static int read_word(struct salvo_parser *parser, struct open_task *open, u32 in
 		return continue_upload(parser, open, index, word);
 	if (kind != SALVO_REG_FORBIDDEN)
 		return write_register(parser, open, index, word, kind);
-	if (writes(word, NPU_TARGET_ENABLE, PC_OPERATION_ENABLE))
+	if (salvo_word_is(word, NPU_TARGET_ENABLE, PC_OPERATION_ENABLE))
 		return close_task(parser, open, index, word);
 	return skip_trailer_word(parser, open, index, word);
 }

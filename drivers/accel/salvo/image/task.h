@@ -146,6 +146,11 @@ static inline u64 salvo_word(u64 target, u64 reg, u64 value)
 	       FIELD_PREP(NPU_WORD_REG, reg);
 }
 
+static inline bool salvo_word_is(u64 word, u32 target, u32 reg)
+{
+	return (word & ~NPU_WORD_VALUE) == salvo_word(target, reg, 0);
+}
+
 /* registers.c */
 void salvo_registers_reset(struct salvo_task *task);
 void salvo_registers_complete(struct salvo_task *task);
