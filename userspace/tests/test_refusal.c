@@ -20,15 +20,21 @@ static const struct {
 } examples[] = {
 	{ { REASON(EXTENT), 212, 2, DPU_DST_BASE_ADDR, 1, DRM_SALVO_ACCESS_WRITE, 61440, 4096,
 	    64000 },
-	  "word 212 (task 2, DPU DST_BASE_ADDR): writes 4096 bytes at offset 61440 of a 64000-byte slot" },
+	  "word 212 (task 2, DPU DST_BASE_ADDR): writes 4096 bytes at offset 61440 of a 64000-byte slot"
+	},
 	{ { REASON(UNBOUNDED), 3, 0, CNA_CONV_CON1, NONE, 0, 1, CNA_CONV_CON1_DECONV, 0 },
-	  "word 3 (task 0, CNA CONV_CON1): DECONV is 1, a mode with no known bound on its accesses; it must be 0" },
+	  "word 3 (task 0, CNA CONV_CON1): DECONV is 1, a mode with no known bound on its accesses; it must be 0"
+	},
 	{ { REASON(CODE), 9, 1, RDMA_BRDMA_CFG, NONE, 0, 5, RDMA_BRDMA_CFG_BRDMA_DATA_USE, 0x83 },
-	  "word 9 (task 1, DPU_RDMA BRDMA_CFG): BRDMA_DATA_USE is 5, which is not known to work in this task; it must be 0, 1 or 7" },
+	  "word 9 (task 1, DPU_RDMA BRDMA_CFG): BRDMA_DATA_USE is 5, which is not known to work in this task; it must be 0, 1 or 7"
+	},
 	{ { REASON(MISMATCH), 9, 1, PPU_RDMA_SRC_LINE_STRIDE, NONE, 0, 32, U32_MAX, 48 },
-	  "word 9 (task 1, PPU_RDMA SRC_LINE_STRIDE): the value is 0x20, but this task needs 0x30" },
-	{ { REASON(REUSE), 7, 1, CNA_CBUF_CON0, NONE, 0, 1, CNA_CBUF_CON0_DATA_REUSE, CNA_DMA_CON2 },
-	  "word 7 (task 1, CNA CBUF_CON0): DATA_REUSE is 1, but the previous task had another CNA DMA_CON2" },
+	  "word 9 (task 1, PPU_RDMA SRC_LINE_STRIDE): the value is 0x20, but this task needs 0x30"
+	},
+	{ { REASON(REUSE), 7, 1, CNA_CBUF_CON0, NONE, 0, 1, CNA_CBUF_CON0_DATA_REUSE,
+	    CNA_DMA_CON2 },
+	  "word 7 (task 1, CNA CBUF_CON0): DATA_REUSE is 1, but the previous task had another CNA DMA_CON2"
+	},
 	{ { REASON(REGISTER), 0, 0, 0x1090, NONE, 0, 0x0201000000001090, 0, 0 },
 	  "word 0 (task 0, register 0x1090): programs may not write this register" },
 	{ { REASON(RELOC_SLOT), 4, NONE, NONE, 3, 0, 0, 0, 2 },
@@ -81,7 +87,8 @@ static void plain_registers_allow_just_their_fields(void **state __maybe_unused)
 		for (const struct reg_field *field = salvo_reg_info(reg)->fields; field->name;
 		     field++)
 			named |= field->mask;
-		assert_int_equal(salvo_registers[REG_INDEX(reg)].forbidden_bits, named ? ~named : 0);
+		assert_int_equal(salvo_registers[REG_INDEX(reg)].forbidden_bits,
+				 named ? ~named : 0);
 	}
 }
 

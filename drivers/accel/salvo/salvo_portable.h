@@ -65,7 +65,7 @@ static inline bool salvo_client_killed(void)
 #endif
 
 #ifndef SALVO_EXPORT_FOR_TESTS
-#define SALVO_EXPORT_FOR_TESTS(symbol)	static_assert(sizeof(&(symbol)), "")
+#define SALVO_EXPORT_FOR_TESTS(symbol)	static_assert(true, #symbol)
 #endif
 
 #endif
