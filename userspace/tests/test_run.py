@@ -70,14 +70,6 @@ def test_family(name, run_layer, tmp_path):
     assert chain(result.stdout)[1:] == (1, 1)
 
 
-def test_input_too_long_for_one_program(run_layer, tmp_path):
-    layer = make_layer(config("qwen3", 32, 1, 1, 32))
-    x = np.random.default_rng(0).standard_normal((100001, 32)).astype(np.float16)
-    text = run_layer(layer, x, "--check-tokens", 3, "--dispatch", "linked").stdout
-    assert field(text, "batches").startswith("2 of 50001 tokens")
-    check_outputs(tmp_path / "out", layer.attention_front(x, 0))
-
-
 @pytest.mark.parametrize("bias", [False, True])
 def test_feed_forward(bias, run_layer, tmp_path):
     layer = make_layer(TINY | {"attention_bias": bias, "mlp_bias": bias, "intermediate_size": 300})

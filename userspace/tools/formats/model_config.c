@@ -22,7 +22,10 @@ static const struct family {
 	{ .model_type = "qwen3", .head_norm = true, .default_head_dim = 128 },
 };
 
-/* The getters leave their result alone if the setting is absent or null. */
+/*
+ * The getters leave their result alone if the setting is absent. So does a null, except for a real
+ * number: the shapes of the weights could not show that its default was wrong.
+ */
 struct settings {
 	const char *path;
 	json_t *object;
@@ -51,7 +54,7 @@ static int get_size(const struct settings *settings, const char *key, u32 most, 
 
 static int get_positive(const struct settings *settings, const char *key, double *number)
 {
-	json_t *value = get(settings, key);
+	json_t *value = json_object_get(settings->object, key);
 
 	if (!value)
 		return *number ? STATUS_OK : fail("%s: %s is missing", settings->path, key);
@@ -95,7 +98,7 @@ static int merge_setting(const struct settings *rope, const char *key, json_t *v
 	const char *name = strcmp(key, "type") ? key : "rope_type";
 	json_t *known = get(rope, name);
 
-	if (!value || json_is_null(value))
+	if (!value || (known && json_is_null(value)))
 		return STATUS_OK;
 	if (known && !same_value(known, value))
 		return fail("%s: %s is given twice, with different values", rope->path, name);
@@ -171,7 +174,8 @@ static int read_merged_rope(const struct settings *rope, struct rope_config *con
 static int read_rope(const struct settings *top, struct rope_config *config)
 {
 	const struct settings rope = { top->path, json_object() };
-	int status = merge_setting(&rope, "rope_theta", get(top, "rope_theta")) ?:
+	int status = merge_setting(&rope, "rope_theta",
+				   json_object_get(top->object, "rope_theta")) ?:
 		     merge_setting(&rope, "partial_rotary_factor",
 				   get(top, "partial_rotary_factor")) ?:
 		     merge_group(&rope, top, "rope_scaling") ?:
