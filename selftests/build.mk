@@ -10,9 +10,13 @@ $(BUILD)/obj/selftests/%.o: OBJECT_CFLAGS = -isystem $(HARNESS) \
 $(BUILD)/selftests/%: $(BUILD)/obj/selftests/%.o $(call objects,selftests/common/*.c)
 	$(LINK) -pthread
 
-TEST_PROGRAMS += $(if $(HARNESS),$(KSELFTESTS))
+$(BUILD)/selftests/job_cost: $(call objects,selftests/bench/*.c selftests/common/*.c) \
+			     $(BUILD)/libsalvo-tools.a
+	$(LINK) $(TOOL_LIBS)
 
-.PHONY: lab kselftests soak
+TEST_PROGRAMS += $(if $(HARNESS),$(KSELFTESTS) $(BUILD)/selftests/job_cost)
+
+.PHONY: lab kselftests soak bench
 lab: ## Prepare the lab, without booting it
 	selftests/lab/prepare
 
@@ -23,3 +27,6 @@ kselftests: ## Build the kselftests for this machine, into build/selftests
 soak: ## Run 20,000 jobs from 30 clients in the lab, with faults and kills
 	selftests/lab/run --dt opp --append kmemleak=on --timeout 7200 -- \
 		without-leaks soak --clients 30 --jobs 20000 --faults 200 --kills 100
+
+bench: ## Count what a job costs on salvo and on rocket, in the lab
+	selftests/bench/run $(BUILD)/bench

@@ -3,6 +3,8 @@
 #ifndef SELFTESTS_FIXTURE_H
 #define SELFTESTS_FIXTURE_H
 
+#include <fcntl.h>
+
 #include "kselftest_harness.h"
 
 /* The harness has its own. */

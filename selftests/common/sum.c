@@ -73,21 +73,28 @@ void source_begin_sum(struct source *source)
 		source_write(source, writes[i][0], writes[i][1]);
 }
 
-void source_end_sum(struct source *source, u32 tasks)
+void source_sum_task(struct source *source, u32 task)
 {
-	for (u32 offset = 0; offset < tasks * SUM_TASK_BYTES; offset += SUM_TASK_BYTES) {
-		source_address(source, RDMA_SRC_BASE_ADDR, SLOT_A, offset);
-		source_address(source, RDMA_EW_BASE_ADDR, SLOT_B, offset);
-		source_address(source, DPU_DST_BASE_ADDR, SLOT_OUT, offset);
-		source_end_task(source);
+	source_address(source, RDMA_SRC_BASE_ADDR, SLOT_A, task * SUM_TASK_BYTES);
+	source_address(source, RDMA_EW_BASE_ADDR, SLOT_B, task * SUM_TASK_BYTES);
+	source_address(source, DPU_DST_BASE_ADDR, SLOT_OUT, task * SUM_TASK_BYTES);
+	source_end_task(source);
+}
+
+void source_marked_sum(struct source *source, u32 tasks, u32 first_marked, u32 marker)
+{
+	source_init(source, tasks);
+	source_begin_sum(source);
+	for (u32 task = 0; task < tasks; task++) {
+		if (marker && task == first_marked)
+			source_write(source, DPU_BN_RELUX_CMP_VALUE, marker);
+		source_sum_task(source, task);
 	}
 }
 
 void source_sum(struct source *source, u32 tasks)
 {
-	source_init(source, tasks);
-	source_begin_sum(source);
-	source_end_sum(source, tasks);
+	source_marked_sum(source, tasks, 0, 0);
 }
 
 struct drm_salvo_program_create source_args(const struct source *source)
@@ -101,7 +108,7 @@ struct drm_salvo_program_create source_args(const struct source *source)
 	};
 }
 
-u32 program_create(int fd, const struct source *source)
+u32 program_from(int fd, const struct source *source)
 {
 	struct drm_salvo_program_create args = source_args(source);
 
@@ -114,7 +121,7 @@ void sum_init_from(struct sum *sum, int fd, const struct source *source, u32 cor
 	*sum = (struct sum){
 		.fd = fd,
 		.job.queue = queue_create(fd, core_mask),
-		.job.program = program_create(fd, source),
+		.job.program = program_from(fd, source),
 		.job.bindings = ARRAY_OF(sum->bindings, SUM_SLOTS),
 	};
 	for (int slot = 0; slot < SUM_SLOTS; slot++) {

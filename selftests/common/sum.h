@@ -26,11 +26,13 @@ void source_address(struct source *source, u32 reg, enum sum_slot slot, u32 offs
 void source_end_task(struct source *source);
 /* Writes what the first task of a sum needs, and leaves the task open. */
 void source_begin_sum(struct source *source);
-/* Completes the open task and adds the others. */
-void source_end_sum(struct source *source, u32 tasks);
+/* Gives the open task its addresses, and closes it. */
+void source_sum_task(struct source *source, u32 task);
+/* The marker sits in a register that no stage uses. The model can be told to fail on it. */
+void source_marked_sum(struct source *source, u32 tasks, u32 first_marked, u32 marker);
 void source_sum(struct source *source, u32 tasks);
 struct drm_salvo_program_create source_args(const struct source *source);
-u32 program_create(int fd, const struct source *source);
+u32 program_from(int fd, const struct source *source);
 
 /* A job with buffers of its own. It points into itself, so it must not be copied. */
 struct sum {

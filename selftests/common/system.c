@@ -228,6 +228,11 @@ const char *lab(const char *format, ...)
 	return read_and_close(fd);
 }
 
+void lab_task_ns(s64 ns)
+{
+	lab("task-ns=%lld", (long long)ns);
+}
+
 long long lab_count(const char *name)
 {
 	char all[1024], key[32];
@@ -242,7 +247,7 @@ void lab_reset(void)
 {
 	lab("inject=none");
 	lab("task-ns=auto");
-	lab("fault-replay=off");
+	lab("fault-replay=on");
 	lab("fault-irq=on");
 	lab("clear");
 }

@@ -50,6 +50,7 @@ const char *trace_stop(void);
 
 bool lab_present(void);
 __printf(1, 2) const char *lab(const char *format, ...);
+void lab_task_ns(s64 ns);
 /* One of the model's counters or statistics. */
 long long lab_count(const char *name);
 /* Every switch at its default, no fault armed, and the counters at zero. */

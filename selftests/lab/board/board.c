@@ -20,9 +20,9 @@
 
 void __iomem *board;
 
-static unsigned int fail_clock;
-module_param(fail_clock, uint, 0644);
-MODULE_PARM_DESC(fail_clock, "Make the compute clock fail to start this many times");
+static bool fail_clock;
+module_param(fail_clock, bool, 0644);
+MODULE_PARM_DESC(fail_clock, "Make the compute clock fail to start");
 
 /* The binding's number for each of the board block's gates and reset lines. */
 static const u32 gate_ids[] = {
@@ -67,10 +67,8 @@ static int add_gates(struct device *dev)
 
 static int compute_prepare(struct clk_hw *hw)
 {
-	if (fail_clock) {
-		fail_clock--;
+	if (fail_clock)
 		return -EIO;
-	}
 	writel(1, board + NPU_BOARD_GATE(NPU_BOARD_NPU_CLK));
 	return 0;
 }

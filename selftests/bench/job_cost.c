@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The cost of a job on rocket and on salvo, in one boot of the lab. Under --icount a nanosecond is
+ * an instruction. Prints CSV.
+ */
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "../common/sum.h"
+#include "../common/system.h"
+#include "on_rocket.h"
+#include "tools/run/pass.h"
+
+#define WARM_UP		8
+#define SAMPLES		101
+#define UNRELATED	10000
+#define SYNC_BYTES	4096
+
+typedef void step_fn(void *state);
+
+static int compare(const void *a, const void *b)
+{
+	return *(const s64 *)a - *(const s64 *)b;
+}
+
+static double per_step(const char *counter)
+{
+	return (double)lab_count(counter) / SAMPLES;
+}
+
+/* The median leaves out the steps that a timer tick fell into. */
+static void measure(const char *name, u32 tasks, step_fn *step, void *state)
+{
+	s64 costs[SAMPLES];
+	long calls;
+
+	for (int i = 0; i < WARM_UP; i++)
+		step(state);
+	lab("clear");
+	calls = system_calls;
+	for (int i = 0; i < SAMPLES; i++) {
+		costs[i] = now_ns();
+		step(state);
+		costs[i] = now_ns() - costs[i];
+	}
+	calls = system_calls - calls;
+
+	qsort(costs, SAMPLES, sizeof(*costs), compare);
+	printf("%s,%s,%u,%lld,%g,%g,%g,%g\n", on_rocket ? "rocket" : "salvo", name, tasks,
+	       (long long)costs[SAMPLES / 2], per_step("irqs"), per_step("mmio"), per_step("mmu"),
+	       (double)calls / SAMPLES);
+	fflush(stdout);
+}
+
+/* Every task repeats the first, so that only their number differs between cases. */
+struct repeated_sum {
+	struct sum sum;
+	struct buffer shared;
+};
+
+static void submit_and_wait(void *state)
+{
+	struct repeated_sum *job = state;
+	struct drm_salvo_range out = { job->shared.handle, 0, SLOT_OUT * SUM_TASK_BYTES,
+				       SUM_TASK_BYTES };
+	struct drm_salvo_wait_job waited = { .queue = job->sum.job.queue };
+	struct drm_salvo_wait wait = {
+		.jobs = ARRAY_OF(&waited, 1),
+		.invalidates = ARRAY_OF(&out, 1),
+		.deadline_ns = INT64_MAX,
+	};
+
+	sum_submit(&job->sum);
+	waited.seqno = job->sum.job.seqno;
+	must(try_ioctl(job->sum.fd, DRM_IOCTL_SALVO_WAIT, &wait));
+}
+
+static void measure_sum(const char *name, int fd, u32 tasks)
+{
+	struct repeated_sum job;
+	struct source source;
+
+	source_init(&source, tasks);
+	source_begin_sum(&source);
+	for (u32 task = 0; task < tasks; task++)
+		source_sum_task(&source, 0);
+	for (int slot = 0; slot < SUM_SLOTS; slot++)
+		source.slots[slot].size = SUM_TASK_BYTES;
+	sum_init_from(&job.sum, fd, &source, 1);
+	source_free(&source);
+
+	job.shared = buffer_create(fd, SUM_SLOTS * SUM_TASK_BYTES);
+	for (int slot = 0; slot < SUM_SLOTS; slot++) {
+		job.sum.bindings[slot] = (struct drm_salvo_binding){ job.shared.handle, 0,
+								     slot * SUM_TASK_BYTES };
+		memcpy(job.shared.data + slot * SUM_TASK_BYTES, job.sum.buffers[slot].data,
+		       SUM_TASK_BYTES);
+		buffer_close(fd, &job.sum.buffers[slot]);
+	}
+
+	measure(name, tasks, submit_and_wait, &job);
+	must(sum_matches(&job.sum, job.shared.data + SLOT_OUT * SUM_TASK_BYTES) ? 0 : -EBADMSG);
+	buffer_close(fd, &job.shared);
+}
+
+static void front_step(void *state)
+{
+	struct pass *pass = state;
+
+	must(salvo_chain_set_position(pass->chain, ++pass->position));
+	must(salvo_chain_run(pass->chain));
+}
+
+static void front_step_with_copies(void *state)
+{
+	struct pass *pass = state;
+
+	pass->position++;
+	must(pass_run(pass));
+}
+
+static void measure_front(const struct layer *layer)
+{
+	struct salvo_device *device = salvo_device_open(NULL);
+	struct accuracy found[PASS_MAX_OUTPUTS] = { 0 };
+	struct pass pass = { .layer = layer, .position = 1000 };
+	u64 seed = 1;
+	u32 tasks;
+
+	must(device ? salvo_device_set_dispatch(device, SALVO_DISPATCH_LINKED) : -1);
+	pass_seed_inputs(&pass, 1, &seed);
+	must(pass_compile(&pass, device, &(struct salvo_chain_options){
+		.size = sizeof(struct salvo_chain_options), .core_mask = 1 }));
+	tasks = salvo_chain_get_info(pass.chain)->tasks;
+
+	must(pass_run(&pass));
+	measure("front", tasks, front_step, &pass);
+	measure("front-with-copies", tasks, front_step_with_copies, &pass);
+	pass_check(&pass, 1, found);
+	for (u32 i = 0; i < pass_output_count(&pass); i++)
+		must(found[i].error <= pass_bound(&pass).error ? 0 : -EBADMSG);
+	pass_free(&pass);
+	salvo_device_close(device);
+}
+
+struct synced {
+	int fd;
+	struct buffer buffer;
+};
+
+static void sync_the_end(void *state)
+{
+	struct synced *synced = state;
+
+	must(try_buffer_sync(synced->fd, synced->buffer.handle, synced->buffer.size - SYNC_BYTES,
+			     SYNC_BYTES, DRM_SALVO_CACHE_CLEAN));
+}
+
+static void measure_scaling(int fd)
+{
+	struct synced small = { fd, buffer_create(fd, SYNC_BYTES) };
+	struct synced large = { fd, buffer_create(fd, 256 << 20) };
+
+	measure("sync-small", 0, sync_the_end, &small);
+	measure("sync-large", 0, sync_the_end, &large);
+	for (int i = 0; i < UNRELATED; i++)
+		buffer_create(fd, 1);
+	measure_sum("crowded", fd, 1);
+}
+
+static void measure_driver(const struct layer *layer)
+{
+	static const u32 lengths[] = { 1, 2, 4, 8, 16, 32, 54, 128, 256, 600 };
+	int fd = must(try_open_npu());
+
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++)
+		measure_sum("sum", fd, lengths[i]);
+	measure_front(layer);
+	if (!on_rocket)
+		measure_scaling(fd);
+	close(fd);
+}
+
+int main(void)
+{
+	struct layer layer;
+	u64 seed = 1;
+
+	layer_seed(&layer, PART_ATTENTION_FRONT, layer_shape("qwen3-0.6b"), &seed);
+	/* The device takes no time: it interrupts as soon as it is kicked. */
+	lab_task_ns(0);
+	puts("driver,case,tasks,instructions,irqs,mmio,mmu,system_calls");
+
+	must(system("modprobe rocket") ? -ENODEV : 0);
+	on_rocket = true;
+	measure_driver(&layer);
+
+	must(system("rmmod rocket && modprobe salvo") ? -ENODEV : 0);
+	on_rocket = false;
+	measure_driver(&layer);
+	return 0;
+}

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: MIT
+/* Large buffers, the address space, cgroups, and the cache maintenance that the kernel does. */
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "common/fixture.h"
+
+#define GIB		BIT_ULL(30)
+#define CGROUP		"/sys/fs/cgroup/salvo-test"
+#define SYNC_EVENTS	"dma:dma_sync_single_for_cpu dma:dma_sync_single_for_device"
+#define PAGES		8
+
+NPU_FIXTURE(memory, true)
+
+TEST_F_TIMEOUT(memory, a_buffer_past_2_gib_works_and_fills_the_address_space, 600)
+{
+	struct sum *sum = &self->npu.sum;
+	size_t used = sum->buffers[SLOT_OUT].size;
+	u64 size = 2 * GIB + getpagesize(), end = size - used;
+	struct buffer large, another;
+
+	NEED(number_after(read_text("/proc/meminfo"), "MemAvailable:") * 1024 > size + GIB / 4,
+	     "2.25 GiB of free memory");
+	large = buffer_create(sum->fd, size);
+	sum->bindings[SLOT_OUT] = (struct drm_salvo_binding){ large.handle, .offset = end };
+	sum_submit(sum);
+	ASSERT_EQ(DRM_SALVO_VERDICT_DONE, verdict_of(sum->fd, &sum->job));
+	must(try_buffer_sync(sum->fd, large.handle, end, used, DRM_SALVO_CACHE_INVALIDATE));
+	EXPECT_TRUE(sum_matches(sum, large.data + end));
+
+	EXPECT_EQ(-ENOSPC, try_buffer_create(sum->fd, size, &another));
+	EXPECT_EQ(0, try_buffer_create(sum->fd, 1, &another));
+	EXPECT_EQ(large.handle + 1, another.handle);
+}
+
+TEST_F(memory, a_buffer_that_cannot_fit_is_refused_at_once)
+{
+	u64 everything = get_param(self->npu.fd, DRM_SALVO_PARAM_ADDRESS_SPACE);
+	struct buffer buffer;
+
+	EXPECT_EQ(-ENOSPC, try_buffer_create(self->npu.fd, everything - getpagesize(), &buffer));
+	EXPECT_TRUE(sum_runs(&self->npu.sum));
+}
+
+TEST_F(memory, programs_and_buffers_are_charged_to_the_cgroup)
+{
+	const u32 tasks = 2000, words_per_task = 73;
+	struct source source;
+	long long before;
+
+	NEED(!try_write_text("/sys/fs/cgroup/cgroup.subtree_control", "+memory"),
+	     "root and the memory cgroup");
+	source_sum(&source, tasks);
+	mkdir(CGROUP, 0755);
+	must(try_write_text(CGROUP "/cgroup.procs", "0"));
+
+	/* The kernel charges in batches, so allow half. */
+	before = read_number(CGROUP "/memory.current");
+	program_from(self->npu.fd, &source);
+	EXPECT_LT(before + tasks * words_per_task * sizeof(u64) / 2,
+		  read_number(CGROUP "/memory.current"));
+	before = read_number(CGROUP "/memory.current");
+	buffer_create(self->npu.fd, 4 << 20);
+	EXPECT_LT(before + (2 << 20), read_number(CGROUP "/memory.current"));
+
+	must(try_write_text("/sys/fs/cgroup/cgroup.procs", "0"));
+	must(rmdir(CGROUP));
+}
+
+static u64 physical_address(const volatile u8 *byte)
+{
+	int fd = must(open("/proc/self/pagemap", O_RDONLY));
+	size_t page = getpagesize();
+	u64 entry = *byte;
+
+	must(pread(fd, &entry, sizeof(entry), (uintptr_t)byte / page * sizeof(entry)));
+	close(fd);
+	return (entry & GENMASK_ULL(54, 0)) * page + (uintptr_t)byte % page;
+}
+
+/* Whether the trace's calls of @function cover this part of @buffer, in order, and no more. */
+static bool synced_exactly(const char *trace, const char *function, const struct buffer *buffer,
+			   u64 offset, u64 size)
+{
+	u64 end = offset + size;
+	char event[64];
+
+	snprintf(event, sizeof(event), "%s: salvo-npu ", function);
+	for (const char *at = strstr(trace, event); at; at = strstr(at + 1, event)) {
+		u64 address = strtoull(strstr(at, "dma_addr=") + strlen("dma_addr="), NULL, 16);
+		u64 stop = address + number_after(at, "size=");
+
+		for (; address < stop; address += DRM_SALVO_ALIGN, offset += DRM_SALVO_ALIGN)
+			if (offset >= end || address != physical_address(buffer->data + offset))
+				return false;
+	}
+	return offset == end;
+}
+
+#define CLEANED(...)		synced_exactly(trace, "dma_sync_single_for_device", __VA_ARGS__)
+#define INVALIDATED(...)	synced_exactly(trace, "dma_sync_single_for_cpu", __VA_ARGS__)
+#define NEED_DMA_EVENTS()	NEED(trace_start(SYNC_EVENTS), "root and the dma trace events")
+
+TEST_F(memory, the_kernel_syncs_exactly_the_ranges_asked_for)
+{
+	struct sum *sum = &self->npu.sum;
+	struct buffer buffer = buffer_create(sum->fd, PAGES * getpagesize());
+	struct drm_salvo_range in = { buffer.handle, 0, 192, buffer.size / 2 };
+	struct drm_salvo_range out = { buffer.handle, 0, buffer.size / 2 - 64, 128 };
+	struct drm_salvo_wait_job job = { .queue = sum->job.queue, .seqno = 1 };
+	struct drm_salvo_wait wait = { ARRAY_OF(&job, 1), ARRAY_OF(&out, 1), .deadline_ns = INT64_MAX };
+	const char *trace;
+
+	NEED_DMA_EVENTS();
+	must(try_buffer_sync(sum->fd, in.handle, in.offset, in.size, DRM_SALVO_CACHE_INVALIDATE));
+	must(try_buffer_sync(sum->fd, out.handle, out.offset, out.size, DRM_SALVO_CACHE_CLEAN));
+	trace = trace_stop();
+	EXPECT_TRUE(INVALIDATED(&buffer, in.offset, in.size));
+	EXPECT_TRUE(CLEANED(&buffer, out.offset, out.size));
+
+	ASSERT_TRUE(trace_start(SYNC_EVENTS));
+	sum->job.cleans = ARRAY_OF(&in, 1);
+	sum_submit(sum);
+	must(try_ioctl(sum->fd, DRM_IOCTL_SALVO_WAIT, &wait));
+	trace = trace_stop();
+	EXPECT_TRUE(CLEANED(&buffer, in.offset, in.size));
+	EXPECT_TRUE(INVALIDATED(&buffer, out.offset, out.size));
+}
+
+TEST_F(memory, an_unsuccessful_wait_invalidates_nothing)
+{
+	struct sum *sum = &self->npu.sum;
+	struct drm_salvo_range out = { .handle = sum->buffers[SLOT_OUT].handle, .size = 64 };
+	struct drm_salvo_wait_job job = { .queue = sum->job.queue, .seqno = 1 };
+	struct drm_salvo_wait wait = { .jobs = ARRAY_OF(&job, 1), .invalidates = ARRAY_OF(&out, 1) };
+	const char *trace;
+
+	NEED_LAB();
+	NEED_GATE(&self->npu);
+	NEED_DMA_EVENTS();
+	lab("inject=dma-error");
+	behind_gate(&self->npu, sum);
+	sum_submit(sum);
+	EXPECT_EQ(-ETIME, try_ioctl(sum->fd, DRM_IOCTL_SALVO_WAIT, &wait));
+	gate_open(&self->npu.gate);
+	wait.deadline_ns = INT64_MAX;
+	EXPECT_EQ(-EIO, try_ioctl(sum->fd, DRM_IOCTL_SALVO_WAIT, &wait));
+	trace = trace_stop();
+	EXPECT_TRUE(INVALIDATED(&sum->buffers[SLOT_OUT], 0, 0));
+}
+
+TEST_F(memory, a_new_buffer_is_zeroed_and_cleaned)
+{
+	struct buffer buffer;
+	const char *map;
+
+	NEED(trace_start("dma:dma_map_sg"), "root and the dma trace events");
+	buffer = buffer_create(self->npu.fd, getpagesize());
+	/* Mapping for a device cleans, unless it is told to skip that or the device is coherent. */
+	map = strstr(trace_stop(), "dma_map_sg: salvo-npu dir=BIDIRECTIONAL");
+	ASSERT_NE(NULL, map);
+	EXPECT_EQ(NULL, strstr(map, "SKIP_CPU_SYNC"));
+	EXPECT_EQ(physical_address(buffer.data), number_after(map, "dma_addrs={"));
+	EXPECT_EQ(buffer.size, number_after(map, "sizes={"));
+	for (size_t i = 0; i < buffer.size; i++)
+		ASSERT_EQ(0, ((u8 *)buffer.data)[i]);
+}
+
+/* The page allocator hands out low pages too, to limit fragmentation. */
+static bool move_above_4_gib(int fd, struct buffer *buffer)
+{
+	for (int tries = 0; tries < 64; tries++) {
+		if (physical_address(buffer->data) >= 4 * GIB)
+			return true;
+		buffer_create(fd, 1 << 20);
+		*buffer = buffer_create(fd, buffer->size);
+	}
+	return false;
+}
+
+TEST_F(memory, buffers_above_4_gib_do_not_bounce)
+{
+	struct sum *sum = &self->npu.sum;
+
+	NEED_ROOT();
+	for (int slot = 0; slot < SUM_SLOTS; slot++) {
+		NEED(move_above_4_gib(sum->fd, &sum->buffers[slot]), "memory above 4 GiB");
+		sum->bindings[slot].handle = sum->buffers[slot].handle;
+	}
+	sum_refill(sum, 1);
+
+	/* With no sync after it, a bounced output would stay invisible; the lab has no caches. */
+	sum_submit(sum);
+	ASSERT_EQ(DRM_SALVO_VERDICT_DONE, verdict_of(sum->fd, &sum->job));
+	if (lab_present()) {
+		EXPECT_TRUE(sum_matches(sum, sum->buffers[SLOT_OUT].data));
+		EXPECT_EQ(SUM_SLOTS * TASKS * SUM_TASK_BYTES, lab_count("high_bytes"));
+		EXPECT_EQ(0, lab_count("low_bytes"));
+	}
+	EXPECT_TRUE(sum_is_right(sum));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: MIT
+/* Runtime PM, system sleep and the clock. In the lab, the model fails the run on any misstep. */
+
+#include "common/fixture.h"
+
+#define MHZ		1000000
+#define DEVFREQ		DRIVER_SYSFS "/*.npu/devfreq/*"
+#define FAIL_CLOCK	"/sys/module/salvo_lab/parameters/fail_clock"
+#define PM_TEST_DELAY	"/sys/module/suspend/parameters/pm_test_delay"
+
+NPU_FIXTURE(power, true)
+
+#define NEED_DEVFREQ() NEED(!geteuid() && exists(DEVFREQ), "root and an OPP table")
+
+static long long clock_hz(struct npu *npu)
+{
+	return get_param(npu->fd, DRM_SALVO_PARAM_CLOCK_HZ);
+}
+
+/* Takes every device to sleep and back, which needs no source of wake-up. */
+static int sleep_and_wake(void)
+{
+	int ret;
+
+	must(try_write_text(PM_TEST_DELAY, "0"));
+	must(try_write_text("/sys/power/pm_test", "platform"));
+	ret = try_write_text("/sys/power/state", "freeze");
+	must(try_write_text("/sys/power/pm_test", "none"));
+	return ret;
+}
+
+TEST_F(power, the_npu_sleeps_when_idle_and_buffers_do_not_wake_it)
+{
+	struct sum *sum = &self->npu.sum;
+
+	ASSERT_TRUE(sum_runs(sum));
+	ASSERT_TRUE(eventually(npu_is_asleep()));
+
+	/* The new buffer takes the old one's address, which an IOTLB may still hold. */
+	buffer_close(sum->fd, &sum->buffers[SLOT_OUT]);
+	sum->buffers[SLOT_OUT] = buffer_create(sum->fd, TASKS * SUM_TASK_BYTES);
+	sum->bindings[SLOT_OUT].handle = sum->buffers[SLOT_OUT].handle;
+	EXPECT_TRUE(npu_is_asleep());
+	EXPECT_TRUE(sum_runs(sum));
+}
+
+TEST_F(power, a_job_holds_the_power_after_its_ioctl)
+{
+	struct sum *sum = &self->npu.sum;
+
+	NEED_GATE(&self->npu);
+	behind_gate(&self->npu, sum);
+	sum_submit(sum);
+	sleep_ns(3 * MS * read_number(NPU_SYSFS "/power/autosuspend_delay_ms"));
+	EXPECT_FALSE(npu_is_asleep());
+	gate_open(&self->npu.gate);
+	EXPECT_TRUE(sum_completes(sum));
+	EXPECT_TRUE(eventually(npu_is_asleep()));
+}
+
+TEST_F(power, a_failed_power_up_fails_only_that_submit)
+{
+	struct sum *sum = &self->npu.sum;
+
+	NEED_LAB();
+	NEED_ROOT();
+	ASSERT_TRUE(eventually(npu_is_asleep()));
+	must(try_write_text(FAIL_CLOCK, "1"));
+	EXPECT_EQ(-EIO, try_submit(sum->fd, &sum->job, 1));
+	must(try_write_text(FAIL_CLOCK, "0"));
+	EXPECT_TRUE(sum_runs(sum));
+	EXPECT_EQ(1, sum->job.seqno);
+	EXPECT_TRUE(eventually(npu_is_asleep()));
+}
+
+TEST_F(power, system_sleep_drains_the_cores_and_keeps_the_queues)
+{
+	struct sum *gated = &self->npu.sum, busy;
+
+	NEED(!geteuid() && exists(PM_TEST_DELAY), "root and CONFIG_PM_DEBUG");
+	NEED_GATE(&self->npu);
+	sum_init(&busy, self->npu.other_fd, TASKS, 0);
+	if (lab_present())
+		lab_task_ns(25 * MS);
+	behind_gate(&self->npu, gated);
+	sum_submit(gated);
+	for (int i = 0; i < 20; i++)
+		sum_submit(&busy);
+
+	ASSERT_EQ(0, sleep_and_wake());
+	gate_open(&self->npu.gate);
+	EXPECT_TRUE(sum_completes(&busy));
+	EXPECT_TRUE(sum_completes(gated));
+	EXPECT_TRUE(eventually(npu_is_asleep()));
+
+	ASSERT_EQ(0, sleep_and_wake());
+	EXPECT_TRUE(sum_runs(gated));
+}
+
+TEST_F(power, the_clock_stays_put_without_an_opp_table)
+{
+	NEED(!exists(DEVFREQ), "a device tree with no OPP table");
+	if (lab_present())
+		lab_task_ns(50 * MS);
+	ASSERT_TRUE(sum_runs(&self->npu.sum));
+	EXPECT_GE(200 * MHZ, clock_hz(&self->npu));
+}
+
+TEST_F(power, load_raises_the_clock_and_idleness_lowers_it_first)
+{
+	struct sum *sum = &self->npu.sum;
+	long long fastest;
+
+	NEED_DEVFREQ();
+	NEED_LAB();
+	fastest = read_number(DEVFREQ "/max_freq");
+	lab_task_ns(50 * MS);
+	/* One busy core is enough. */
+	ASSERT_TRUE(eventually(sum_runs(sum) && lab_count("rate") == fastest &&
+			       lab_count("microvolts") == 850000));
+	ASSERT_TRUE(eventually(npu_is_asleep()));
+	EXPECT_EQ(200 * MHZ, lab_count("rate"));
+	EXPECT_EQ(700000, lab_count("microvolts"));
+}
+
+TEST_F(power, a_rate_asked_for_while_asleep_waits_for_the_power)
+{
+	struct sum *sum = &self->npu.sum;
+
+	NEED_DEVFREQ();
+	NEED_GATE(&self->npu);
+	ASSERT_TRUE(eventually(npu_is_asleep()));
+	must(try_write_text(DEVFREQ "/min_freq", "%d", 1000 * MHZ));
+	EXPECT_TRUE(eventually(clock_hz(&self->npu) == 1000 * MHZ));
+	EXPECT_TRUE(npu_is_asleep());
+
+	behind_gate(&self->npu, sum);
+	sum_submit(sum);
+	if (lab_present())
+		EXPECT_EQ(1000 * MHZ, lab_count("rate"));
+	if (exists(PM_TEST_DELAY))
+		EXPECT_EQ(0, sleep_and_wake());
+	gate_open(&self->npu.gate);
+	EXPECT_TRUE(sum_completes(sum));
+	must(try_write_text(DEVFREQ "/min_freq", "0"));
+}
+
+static const char *cooling_state(void)
+{
+	static char path[64];
+
+	for (int i = 0; i < 64; i++) {
+		snprintf(path, sizeof(path), "/sys/class/thermal/cooling_device%d/type", i);
+		if (exists(path) && strstr(read_text(path), ".npu")) {
+			strcpy(strrchr(path, '/'), "/cur_state");
+			return path;
+		}
+	}
+	return NULL;
+}
+
+TEST_F(power, the_cooling_device_caps_the_clock)
+{
+	NEED_DEVFREQ();
+	ASSERT_NE(NULL, cooling_state());
+	must(try_write_text(DEVFREQ "/min_freq", "%d", 1000 * MHZ));
+	must(try_write_text(cooling_state(), "4"));
+	EXPECT_TRUE(sum_runs(&self->npu.sum));
+	EXPECT_TRUE(eventually(clock_hz(&self->npu) == 600 * MHZ));
+	must(try_write_text(cooling_state(), "0"));
+	must(try_write_text(DEVFREQ "/min_freq", "0"));
+}
+
+TEST_HARNESS_MAIN
