@@ -27,6 +27,7 @@ GENERATED :=
 .SECONDARY:
 
 include $(sort $(wildcard userspace/*/build.mk userspace/*/*/build.mk selftests/build.mk))
+include packaging/build.mk
 
 .PHONY: all test-programs generated tidy-flags module check lint docs clean help
 all: $(PRODUCTS) ## Build userspace into build/bin and build/lib
