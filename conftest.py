@@ -66,7 +66,24 @@ def lab():
     return runner(TOP / "selftests/lab/run")
 
 
+@pytest.fixture(scope="session")
+def kernel_source(run):
+    """The source tree of a lab kernel, by name."""
+    script = TOP / "selftests/lab/build-kernel"
+    return lambda name: Path(run(script, "--source", name).stdout.strip())
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests may share one boot of the lab, so by default they share a worker."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
 def pytest_unconfigure(config):
+    if hasattr(config, "workerinput"):
+        return
     stats = config.pluginmanager.get_plugin("terminalreporter").stats
     passed, failed, errors, skipped = (
         len(stats.get(outcome, ())) for outcome in ("passed", "failed", "error", "skipped")

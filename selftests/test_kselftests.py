@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: MIT
+"""Every kselftest on every lab kernel. Each kernel boots once, and may skip only what is listed."""
+
+import ktap
+import pytest
+
+
+def cases(*prefixes):
+    found = {case for case in ktap.CASES if case.startswith(prefixes)}
+    assert all(any(case.startswith(prefix) for case in found) for prefix in prefixes)
+    return found
+
+
+NO_OPP_TABLE = cases("power.load_raises", "power.a_rate_asked", "power.the_cooling")
+OPP_TABLE = cases("power.the_clock_stays_put")
+NO_FAULT_INJECTION = cases("nomem.")
+NO_DMA_EVENTS = cases("memory.the_kernel_syncs", "memory.an_unsuccessful", "memory.a_new_buffer")
+NO_TRACING = NO_DMA_EVENTS | cases("sharing_as_root.tracepoints")
+NO_UDMABUF = cases("sync_as_root.a_udmabuf")
+NO_MEMORY_STATISTICS = cases("sharing.fdinfo_counts_memory")
+
+# The lab's arguments, and the cases that must skip.
+KERNELS = {
+    "debug": (["--dt", "opp", "--append", "kmemleak=on"], OPP_TABLE),
+    "latest": (["--dt", "opp"], OPP_TABLE | NO_FAULT_INJECTION | NO_TRACING),
+    "debian-6.12": ([], NO_OPP_TABLE | NO_FAULT_INJECTION),
+    "debian-6.1": (
+        ["--dt", "opp"],
+        OPP_TABLE | NO_FAULT_INJECTION | NO_DMA_EVENTS | NO_UDMABUF | NO_MEMORY_STATISTICS,
+    ),
+}
+SOAK_CASES = [
+    "every_job_gets_its_true_result",
+    "every_fence_signals",
+    "pm_and_module_counts_return_to_zero",
+    "buffer_memory_returns",
+]
+
+
+def on(kernel):
+    return pytest.param(kernel, marks=pytest.mark.xdist_group(f"kselftests-{kernel}"))
+
+
+@pytest.fixture(scope="module", params=map(on, KERNELS))
+def boot(request, lab):
+    arguments, skips = KERNELS[request.param]
+    wrapper = ["without-leaks"] if "kmemleak=on" in arguments else []
+    script = "; ".join(["modprobe -q vgem", *ktap.PROGRAMS, "soak"])
+    options = ["--kernel", request.param, "--memory", 4096, *arguments]
+    result = lab(*options, "--", *wrapper, "sh", "-c", script, status=None, timeout=2400)
+    return result, ktap.results(result.stdout), skips
+
+
+def test_the_kernel_and_the_model_report_nothing(boot):
+    result, _, _ = boot
+    assert result.returncode == 0, result.stdout[-3000:] + result.stderr
+
+
+@pytest.mark.parametrize("case", ktap.CASES + SOAK_CASES)
+def test_case(boot, case):
+    result, outcomes, skips = boot
+    log = result.stdout.partition(f"{case} ...")[2].partition("#  RUN")[0]
+    assert outcomes.get(case) == ("skip" if case in skips else "ok"), log
+    if case in skips:
+        pytest.skip("this kernel or device tree lacks what it needs")

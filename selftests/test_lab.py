@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: MIT
+"""The lab keeps its own promises, and the driver copes with other device trees and with rocket."""
+
+import re
+
+import ktap
+import pytest
+
+FAST = ("--kernel", "latest")
+
+
+def test_status_streams_shares_and_counters(lab, tmp_path):
+    script = f"echo out; echo err >&2; echo kept >'{tmp_path}/file'; exit 7"
+    lab(*FAST, "--", "true")
+    result = lab(*FAST, "--share", tmp_path, "--", "sh", "-c", script, status=7)
+    assert result.stdout == "out\n"
+    # Nothing else, so a second run built nothing.
+    counters = r"npu: kicks=0 irqs=0 mmio=\d+ mmu=\d+ dram_read=0 dram_write=0"
+    assert re.fullmatch(rf"err\n{counters}\n", result.stderr)
+    assert (tmp_path / "file").read_text() == "kept\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--", "sh", "-c", "echo '<4>WARNING: made up' >/dev/kmsg"], "kernel's log has a report"),
+        (["--driver", "none", "--", "devmem", "0xfdab0000"], "model complaint"),
+        (["--npu", "colour=red", "--", "true"], "failed: npu colour=red"),
+        (["--param", "dispatch=sideways", "--", "true"], "failed: modprobe salvo"),
+    ],
+)
+def test_trouble_fails_the_run(lab, arguments, cause):
+    assert cause in lab(*FAST, *arguments, status=125).stderr
+
+
+def test_a_lone_core_works_when_the_others_are_disabled_or_have_no_iommu(lab):
+    script = "ls /sys/bus/platform/drivers/salvo; job_test && lifetime_test"
+    result = lab(*FAST, "--dt", "one-core", "--", "sh", "-c", script)
+    assert re.findall(r"^\w+\.npu", result.stdout, re.M) == ["fdac0000.npu"]
+    assert set(ktap.results(result.stdout).values()) == {"ok"}
+
+
+def test_the_enable_overlay_brings_disabled_nodes_back(lab):
+    lab(*FAST, "--dt", "enabled", "--", "job_test")
+
+
+def test_takeover_from_rocket_is_reversible(lab):
+    script = """
+        owners() { for core in /sys/bus/platform/devices/*.npu; do readlink $core/driver; done; }
+        salvo-takeover on
+        owners | grep -c /salvo; cat /etc/modprobe.d/*; job_test >/dev/null
+        if salvo-takeover off 3</dev/accel/$(ls /dev/accel); then exit 1; fi
+        sleep 1; salvo-takeover off
+        owners | grep -c /rocket; ls /etc/modprobe.d
+    """
+    result = lab("--driver", "rocket", "--", "sh", "-ec", script)
+    assert result.stdout.splitlines()[1:] == [
+        "3",
+        "install rocket /bin/true",
+        "rocket has the NPU.",
+        "3",
+    ]
+    assert "a program is using salvo" in result.stderr
+
+
+def test_the_render_node_serves_a_container_with_nothing_else(lab):
+    script = """
+        mknod /tmp/node c 226 128; chmod 666 /tmp/node
+        rm -r /dev/dri; mkdir /dev/dri; mv /tmp/node /dev/dri/renderD177
+        umount -l /sys; umount -l /proc
+        as-nobody salvo run --shape smollm2-135m
+    """
+    assert "/dev/dri/renderD177" in lab("--kernel", "debian-6.1", "--", "sh", "-ec", script).stdout
