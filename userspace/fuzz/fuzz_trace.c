@@ -3,10 +3,9 @@
 #include <ftw.h>
 #include <stdlib.h>
 
+#include "fuzz.h"
 #include "tools/common/files.h"
 #include "tools/trace/analysers.h"
-
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 /* Mend the checksums, or no mutation would get past them. The reserved word opts out. */
 static void reseal(u8 *data, size_t size)

@@ -53,8 +53,9 @@ def test_other_drivers(kind, name, capture, export, replay, run, build, shared, 
     run(build / "tests/run-cases", 0, *cases)
 
 
-def test_salvo_run(trace_salvo, export, replay, run, build, tmp_path):
-    trace_salvo("run", "--output", tmp_path / "traced")
+@pytest.mark.parametrize("options", [(), ("--spread",), ("--dispatch", "stepped")])
+def test_salvo_run(options, trace_salvo, export, replay, run, build):
+    trace_salvo("run", *options)
     cases = export()
     assert replay(cases).count(": ok:") == len(cases)
     run(build / "tests/run-cases", 0, *cases)
@@ -71,6 +72,16 @@ def test_salvo_run_in_the_lab(lab):
     )
     output = lab("--kernel", "latest", "--", "sh", "-c", script).stdout
     assert f"with_outputs={output.count(': ok:')} " in output and ": ok:" in output
+
+
+def test_a_job_that_hangs_has_no_expected_output(sim, build, trace, export, report):
+    salvo = build / "bin/salvo"
+    replay = [salvo, "replay", "--dispatch", "linked", KEPT / "case"]
+    sim("--npu", "inject=hang", salvo, "trace", "-o", trace, "--buffers", *replay, status=1)
+    assert report(trace)["failed_submits"] == 1
+    (case,) = export()
+    assert not expected_files(case)
+    assert "note The submit failed" in (case / "case.txt").read_text()
 
 
 def test_salvo_is_traced_from_outside_its_fake_node(salvo, build, trace, report):

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """salvo decode and salvo report, over each kind of file."""
 
+import os
 import re
 import struct
 
@@ -248,6 +249,12 @@ def test_a_flipped_bit_is_never_silent(small_trace, decode):
             assert f"offset {offset}: damaged record" in decode(damaged, status=1).stderr
 
 
+def test_half_a_submit_leaves_the_verdict_open(decode, report, tmp_path):
+    decode(tracefile.whole(tracefile.submit(1, matmul())[:-24], tracefile.submit(2, matmul())))
+    summary = report(tmp_path / "input")
+    assert (summary["tasks"], summary["unread_jobs"], summary["other_work"]) == (2, 1, None)
+
+
 def test_later_types_of_record_are_skipped(decode):
     result = decode(tracefile.whole(tracefile.record(99, bytes(8)), tracefile.submit(1, matmul())))
     assert (descriptions(result), result.stderr) == ([MATMUL], "")
@@ -278,7 +285,7 @@ def test_command_lines(salvo, decode, small_trace, tmp_path):
 
 def test_fuzzing(run, top, build):
     fuzzer = build / "fuzz/fuzz_trace"
-    run("make", "-C", top, f"BUILD={build}", fuzzer)
+    run("make", "-C", top, f"{os.environ.get('BUILD', 'build')}/fuzz/fuzz_trace")
     seeds = sorted((top / "userspace/fuzz/seeds/trace").iterdir())
     options = [f"-dict={top}/userspace/fuzz/trace.dict", f"-artifact_prefix={fuzzer}-"]
     options += ["-runs=10000", "-seed=1", "-close_fd_mask=3", "-timeout=30"]

@@ -79,14 +79,14 @@ u64 submit_begin(const struct call *call, struct trace_submit submit, const void
 		 size_t size);
 void submit_job(u64 program, u32 core_mask, u32 flags);
 /* Record @count words, and bind whatever their address registers point into. */
-void submit_task(struct trace_task task, u64 space, u32 count);
+void submit_task(struct trace_task task, u32 space, u32 count);
 void submit_record_bindings(size_t first, size_t count);
 void submit_end(bool has_inputs);
 /* If the NPU has @finished, which only --buffers waits for, this records the outputs too. */
 void submit_result(u64 number, int error, bool finished);
 
 /* The words at @address, with *@count cut to the end of their buffer; or NULL. */
-const u64 *words_at(u64 space, u32 address, u32 *count);
+const u64 *words_at(u32 space, u32 address, u32 *count);
 /* NULL unless the whole buffer can be read. */
 const u8 *buffer_bytes(struct object *object);
 /* The map() of a driver that gives out an mmap offset with each buffer. */

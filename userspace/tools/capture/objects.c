@@ -8,16 +8,20 @@
 #include "record.h"
 #include "array.h"
 
-#define RECENT_BUFFERS	8
+/* Where a buffer starts: its address space above its IOVA. */
+struct place {
+	u64 start;
+	struct object *object;
+};
 
 static DECLARE_ARRAY(struct node *, nodes_by_fd);
 /* How many nodes' descriptors have each remainder, so that close() seldom needs the lock. */
 static atomic_uint fd_filter[1024];
-/* Both are shared by all nodes, as the vendor driver's domains are. */
-static void *by_address, *by_kernel_object;
-/* One task after another names much the same buffers. */
-static struct object *recently_found[RECENT_BUFFERS];
-static size_t found_count;
+/* In ascending order, and shared by all nodes as the vendor driver's domains are. */
+static DECLARE_ARRAY(struct place, places);
+/* A tsearch() tree, and the last buffer found in it. */
+static void *by_kernel_object;
+static struct object *last_found;
 
 #define COMPARE(a, b)	(((a) > (b)) - ((a) < (b)))
 
@@ -35,14 +39,52 @@ static int compare_kernel_objects(const void *left, const void *right)
 	return COMPARE(a->buffer.kernel_object, b->buffer.kernel_object);
 }
 
-/* Buffers that overlap are equal. */
-static int compare_ranges(const void *left, const void *right)
+static u64 start_of(u32 space, u32 address)
 {
-	const struct buffer *a = &((const struct object *)left)->buffer;
-	const struct buffer *b = &((const struct object *)right)->buffer;
+	return (u64)space << 32 | address;
+}
 
-	return COMPARE(a->space, b->space) ?:
-	       (a->address >= b->address + b->size) - (b->address >= a->address + a->size);
+/* How many places start at or below @start. Every task comes here, so the loop has no branch. */
+static size_t places_up_to(u64 start)
+{
+	size_t first = 0, count = places.count;
+
+	for (; count > 1; count -= count / 2)
+		first += places.items[first + count / 2].start <= start ? count / 2 : 0;
+	return first + (count && places.items[first].start <= start);
+}
+
+/* The last buffer that has a byte from @first to @last. */
+static struct object *buffer_within(u64 first, u64 last)
+{
+	size_t count = places_up_to(last);
+	const struct place *place = count ? &places.items[count - 1] : NULL;
+
+	return place && place->start + place->object->buffer.size > first ? place->object : NULL;
+}
+
+static void add_place(struct object *object)
+{
+	u64 start = start_of(object->buffer.space, object->buffer.address);
+	size_t index = places_up_to(start);
+
+	if (!array_reserve(&places, places.count + 1)) {
+		record_out_of_memory();
+		return;
+	}
+	memmove(&places.items[index + 1], &places.items[index],
+		(places.count++ - index) * sizeof(struct place));
+	places.items[index] = (struct place){ start, object };
+	object->buffer.placed = true;
+}
+
+static void remove_place(struct object *object)
+{
+	size_t next = places_up_to(start_of(object->buffer.space, object->buffer.address));
+
+	memmove(&places.items[next - 1], &places.items[next],
+		(places.count-- - next) * sizeof(struct place));
+	object->buffer.placed = false;
 }
 
 static struct object *find(const struct object *key, void *const *tree, __compar_fn_t compare)
@@ -73,13 +115,12 @@ static void forget(struct object *object, bool tell)
 
 static void unplace(struct object *object)
 {
-	memset(recently_found, 0, sizeof(recently_found));
 	if (object->buffer.placed)
-		tdelete(object, &by_address, compare_ranges);
+		remove_place(object);
 	if (object->buffer.kernel_object)
 		tdelete(object, &by_kernel_object, compare_kernel_objects);
-	object->buffer.placed = false;
 	object->buffer.kernel_object = 0;
+	last_found = NULL;
 }
 
 static void unmap(struct buffer *buffer)
@@ -161,6 +202,8 @@ void fd_assign(int fd, struct node *node)
 
 struct node *node_add(int fd, const struct driver *driver)
 {
+	/* Far above the vendor driver's 16 domains. */
+	static u32 next_space = 0x10000;
 	struct node *node;
 
 	release_fd(fd);
@@ -170,6 +213,7 @@ struct node *node_add(int fd, const struct driver *driver)
 		return NULL;
 	}
 	node->driver = driver;
+	node->space = next_space++;
 	take_fd(fd, node);
 	return node;
 }
@@ -217,9 +261,10 @@ void objects_forget(bool tell)
 			twalk_r(nodes_by_fd.items[fd]->objects, forget_visited, &tell);
 }
 
-void buffer_place(struct object *object, u64 space, u32 address, u64 size, u64 kernel_object)
+void buffer_place(struct object *object, u32 space, u32 address, u64 size, u64 kernel_object)
 {
 	struct buffer *buffer = &object->buffer;
+	u64 start = start_of(space, address);
 	struct object *stale;
 
 	unplace(object);
@@ -231,10 +276,9 @@ void buffer_place(struct object *object, u64 space, u32 address, u64 size, u64 k
 		return;
 
 	/* Whatever had its place was freed out of our sight, as by another process. */
-	while ((stale = find(object, &by_address, compare_ranges)))
+	while ((stale = buffer_within(start, start + buffer->size - 1)))
 		unplace(stale);
-	insert(object, &by_address, compare_ranges);
-	buffer->placed = true;
+	add_place(object);
 	if (!kernel_object)
 		return;
 	stale = buffer_by_kernel_object(kernel_object);
@@ -244,33 +288,23 @@ void buffer_place(struct object *object, u64 space, u32 address, u64 size, u64 k
 	insert(object, &by_kernel_object, compare_kernel_objects);
 }
 
-static struct object *search_address(u64 space, u32 address)
+struct object *buffer_at(u32 space, u32 address)
 {
-	struct object key = { .buffer = { .space = space, .address = address, .size = 1 } };
-	struct object *object = find(&key, &by_address, compare_ranges);
-
-	if (object)
-		recently_found[found_count++ % RECENT_BUFFERS] = object;
-	return object;
+	return buffer_within(start_of(space, address), start_of(space, address));
 }
 
-struct object *buffer_at(u64 space, u32 address)
-{
-	for (size_t i = 0; i < RECENT_BUFFERS; i++) {
-		struct object *object = recently_found[i];
-
-		if (object && object->buffer.space == space && address >= object->buffer.address &&
-		    address - object->buffer.address < object->buffer.size)
-			return object;
-	}
-	return search_address(space, address);
-}
-
-struct object *buffer_by_kernel_object(u64 kernel_object)
+static struct object *search_kernel_object(u64 kernel_object)
 {
 	struct object key = { .buffer.kernel_object = kernel_object };
 
 	return find(&key, &by_kernel_object, compare_kernel_objects);
+}
+
+struct object *buffer_by_kernel_object(u64 kernel_object)
+{
+	if (!last_found || last_found->buffer.kernel_object != kernel_object)
+		last_found = search_kernel_object(kernel_object);
+	return last_found;
 }
 
 void buffer_map(struct object *object, int fd, u64 offset, u64 size)

@@ -10,6 +10,8 @@ struct node {
 	const struct driver *driver;
 	u32 driver_version;
 	bool version_read;
+	/* For a driver that gives each file an address space of its own. */
+	u32 space;
 	/* One of its descriptors, and how many there are. */
 	int fd;
 	unsigned int fd_count;
@@ -22,7 +24,7 @@ enum object_kind { OBJECT_BUFFER, OBJECT_PROGRAM, OBJECT_QUEUE };
 struct buffer {
 	u64 size;
 	/* Where the NPU sees it: the vendor's IOMMU domain, or a file's own space, and an IOVA. */
-	u64 space;
+	u32 space;
 	u32 address;
 	bool placed;
 	/* The vendor driver's name for it, and whether that driver is older than domains. */
@@ -77,8 +79,8 @@ void object_remove(struct object *object);
 void objects_forget(bool tell);
 
 /* Make @object findable by address, and by its kernel object if it has one. */
-void buffer_place(struct object *object, u64 space, u32 address, u64 size, u64 kernel_object);
-struct object *buffer_at(u64 space, u32 address);
+void buffer_place(struct object *object, u32 space, u32 address, u64 size, u64 kernel_object);
+struct object *buffer_at(u32 space, u32 address);
 struct object *buffer_by_kernel_object(u64 kernel_object);
 
 /* Map the first @size bytes of the buffer from @fd, unless they are mapped already. */

@@ -3,12 +3,6 @@
 #include "capture.h"
 #include "rocket_abi.h"
 
-/* Each file has its own address space. No pointer is as small as a vendor's domain number. */
-static u64 space_of(const struct node *node)
-{
-	return (uintptr_t)node;
-}
-
 static bool wait_and_invalidate(const struct node *node, u32 handle)
 {
 	struct rocket_prep_bo prep = { .handle = handle, .deadline_ns = wait_deadline(0) };
@@ -36,7 +30,7 @@ static void create_buffer(struct call *call)
 	object = call_through(call) ? object_add(call->node, OBJECT_BUFFER, create->handle) : NULL;
 	if (!object)
 		return;
-	buffer_place(object, space_of(call->node), create->address, create->size, 0);
+	buffer_place(object, call->node->space, create->address, create->size, 0);
 	object->buffer.mmap_offset = create->mmap_offset;
 }
 
@@ -68,7 +62,7 @@ static bool record_task(const struct node *node, const struct rocket_job *job, u
 	record.address = task.address;
 	record.stated_address = task.address;
 	record.stated_count = task.word_count;
-	submit_task(record, space_of(node), task.word_count);
+	submit_task(record, node->space, task.word_count);
 	return true;
 }
 

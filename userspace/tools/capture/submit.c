@@ -48,7 +48,7 @@ const u8 *buffer_bytes(struct object *object)
 	return buffer->mapping_size >= buffer->size ? buffer->mapping : NULL;
 }
 
-const u64 *words_at(u64 space, u32 address, u32 *count)
+const u64 *words_at(u32 space, u32 address, u32 *count)
 {
 	struct object *object = buffer_at(space, address);
 	const u8 *bytes = object ? buffer_bytes(object) : NULL;
@@ -103,7 +103,7 @@ void submit_reach(struct object *object, u32 offset, u32 access)
 	}
 }
 
-static void reach_addresses(u64 space, const u64 *words, size_t count)
+static void reach_addresses(u32 space, const u64 *words, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		u64 word = words[i];
@@ -253,7 +253,7 @@ void submit_job(u64 program, u32 core_mask, u32 flags)
 	record_write(TRACE_JOB, &job, sizeof(job));
 }
 
-void submit_task(struct trace_task task, u64 space, u32 count)
+void submit_task(struct trace_task task, u32 space, u32 count)
 {
 	u32 readable = min(count, TASK_MAX_WORDS);
 	const u64 *words = words_at(space, task.address, &readable);

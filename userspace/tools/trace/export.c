@@ -353,5 +353,7 @@ int export_stream(struct stream *stream, struct selection selection, const char 
 	free(exporter.awaited.items);
 	if (result || exporter.skipped)
 		return STATUS_FAILED;
-	return exporter.cases ? STATUS_OK : fail("%s: nothing to export", stream->input->name);
+	if (!exporter.cases)
+		return fail("%s: nothing to export", stream->input->name);
+	return STATUS_OK;
 }

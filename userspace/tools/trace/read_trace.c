@@ -236,6 +236,10 @@ static int play_record(struct reader *reader)
 {
 	const struct trace_submit *submit = reader->record.payload;
 
+	/* A process was killed while it described a submit. */
+	if (reader->record.type == TRACE_SUBMIT || reader->record.type == TRACE_END)
+		reader->stream->unread_jobs += reader->in_submit;
+
 	switch (reader->record.type) {
 	case TRACE_SUBMIT:
 		reader->in_submit = true;
