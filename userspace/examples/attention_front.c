@@ -33,7 +33,11 @@ static struct salvo_front *load_front(struct salvo_device *device)
 {
 	static float gain[HIDDEN], q[Q_HEADS * HEAD_DIM * HIDDEN];
 	static float k[HEAD_DIM * HIDDEN], v[HEAD_DIM * HIDDEN];
-	struct salvo_rope_desc rope = { .size = sizeof(rope), .head_dim = HEAD_DIM, .theta = 10000 };
+	struct salvo_rope_desc rope = {
+		.size = sizeof(rope),
+		.head_dim = HEAD_DIM,
+		.theta = 10000,
+	};
 	struct salvo_front_desc desc = {
 		.size = sizeof(desc),
 		.hidden = HIDDEN,

@@ -41,7 +41,8 @@ static struct layer load_layer(struct salvo_device *device)
 	weights = salvo_weights_create(device, &desc);
 	check(!weights);
 	layer.x = salvo_chain_input(layer.chain, SALVO_F16, WIDTH);
-	layer.y = salvo_chain_output(layer.chain, salvo_chain_matmul(layer.chain, layer.x, weights));
+	layer.y = salvo_chain_matmul(layer.chain, layer.x, weights);
+	salvo_chain_output(layer.chain, layer.y);
 	check(salvo_chain_compile(layer.chain, NULL));
 	salvo_weights_destroy(weights);
 	return layer;

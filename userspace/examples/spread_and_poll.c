@@ -16,7 +16,10 @@ static void check(int failed)
 
 int main(void)
 {
-	struct salvo_chain_options options = { .size = sizeof(options), .flags = SALVO_CHAIN_SPREAD };
+	struct salvo_chain_options options = {
+		.size = sizeof(options),
+		.flags = SALVO_CHAIN_SPREAD,
+	};
 	struct salvo_device *device = salvo_device_open(NULL);
 	struct salvo_chain *chain = salvo_chain_create(device, 1);
 	struct salvo_tensor *x = salvo_chain_input(chain, SALVO_F16, COLUMNS);

@@ -32,7 +32,7 @@ static void copy_from_cube(const struct row_block *block)
 }
 
 /* @piece is the part of @block that starts at @rows, but with its own rows on the stack. */
-static inline void for_each_piece(const struct row_block *block,
+static inline void move_in_pieces(const struct row_block *block,
 				  void (*move)(const struct row_block *block, u8 *rows,
 					       const struct row_block *piece))
 {
@@ -93,7 +93,7 @@ void rows_to_cube(const struct row_block *block)
 	if (block->row_type == block->plane_type)
 		copy_to_cube(block);
 	else
-		for_each_piece(block, round_piece);
+		move_in_pieces(block, round_piece);
 }
 
 void rows_from_cube(const struct row_block *block)
@@ -101,10 +101,10 @@ void rows_from_cube(const struct row_block *block)
 	if (block->row_type == block->plane_type)
 		copy_from_cube(block);
 	else
-		for_each_piece(block, widen_piece);
+		move_in_pieces(block, widen_piece);
 }
 
 void rows_add_cube(const struct row_block *block)
 {
-	for_each_piece(block, add_piece);
+	move_in_pieces(block, add_piece);
 }

@@ -127,6 +127,8 @@ int salvo_chain_front(struct salvo_chain *chain, struct salvo_tensor *x, struct 
 		{ .projection = "v_proj" },
 	};
 
+	for (int i = 0; i < PROJECTIONS; i++)
+		qkv[i] = NULL;
 	if (chain_check_building(chain))
 		return -1;
 	if (check_input(front, x)) {

@@ -12,7 +12,8 @@ static bool is_nan(u16 half)
 }
 
 /* Run by run, so that the peak of each is checked. */
-static void check_rounding(round_runs_fn *round_runs, const void *from, size_t size, const u16 *want)
+static void check_rounding(round_runs_fn *round_runs, const void *from, size_t size,
+			   const u16 *want)
 {
 	static u8 all[2 * PATTERNS * sizeof(u16) + 1];
 
@@ -109,16 +110,18 @@ static void transposing(void **state __maybe_unused)
 }
 
 #define TEST(function, movers) { #function " " #movers, function, NULL, NULL, (void *)&(movers) }
-#define TESTS(movers) TEST(every_16_bit_pattern, movers), TEST(floats_around_every_tie, movers), \
-		      TEST(widening_and_peaks, movers)
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(transposing),
-		TESTS(portable_movers),
+		TEST(every_16_bit_pattern, portable_movers),
+		TEST(floats_around_every_tie, portable_movers),
+		TEST(widening_and_peaks, portable_movers),
 #ifdef __aarch64__
-		TESTS(neon_movers),
+		TEST(every_16_bit_pattern, neon_movers),
+		TEST(floats_around_every_tie, neon_movers),
+		TEST(widening_and_peaks, neon_movers),
 #endif
 	};
 

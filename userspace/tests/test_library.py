@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""libsalvo as users get it: the shared object, pkg-config, the examples, and a sample in the lab."""
+"""libsalvo as users get it: the shared object, pkg-config, the examples and a lab sample."""
 
 import os
 import re

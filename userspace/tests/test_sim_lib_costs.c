@@ -36,7 +36,7 @@ void *realloc(void *memory, size_t size)
 int ioctl(int fd, unsigned long request, ...)
 {
 	u32 before = allocations;
-	int (*next)(int, unsigned long, ...) = dlsym(RTLD_NEXT, "ioctl");
+	__typeof__(&ioctl) next = dlsym(RTLD_NEXT, "ioctl");
 	va_list args;
 	int result;
 
@@ -153,7 +153,8 @@ static void check_spread(const char *shape, enum layer_part part, u32 tokens)
 	control_model("task-ns=auto");
 	busiest = max(model_count("core0_bytes"), model_count("core1_bytes"));
 	busiest = max(busiest, model_count("core2_bytes"));
-	print_message("# %s, %u tokens: the busiest core moves %.1f%% of %ju bytes\n", shape, tokens,
+	print_message("# %s, %u tokens: the busiest core moves %.1f%% of %ju bytes\n", shape,
+		      tokens,
 		      100.0 * busiest / data_bytes(), (uintmax_t)data_bytes());
 	assert_int_equal(model_count("max_busy"), 3);
 	assert_int_equal(model_count("irqs"), 3);

@@ -71,9 +71,10 @@ static void weights(void **state __maybe_unused)
 		struct salvo_weights *layer = assert_made(salvo_weights_create(device, &desc));
 		struct salvo_chain *chain = salvo_chain_create(device, 1);
 		struct salvo_tensor *x = salvo_chain_input(chain, SALVO_F16, COLUMNS);
-		struct salvo_tensor *y = salvo_chain_output(chain, salvo_chain_matmul(chain, x, layer));
+		struct salvo_tensor *y = salvo_chain_matmul(chain, x, layer);
 		float result[ROWS];
 
+		salvo_chain_output(chain, y);
 		salvo_weights_destroy(layer);
 		assert_ok(salvo_chain_compile(chain, NULL));
 		assert_ok(salvo_tensor_write(x, floats(picker)));
@@ -91,11 +92,13 @@ static void quantising(void **state __maybe_unused)
 	float scales[ROWS], result[4], flat[2] = {};
 
 	for (enum salvo_type type = SALVO_F16; type <= SALVO_F32; type++) {
-		assert_ok(salvo_quantize(awkward_array(given, sizeof(given), type, 1), ROWS, COLUMNS,
-					 steps, scales));
+		struct salvo_array array = awkward_array(given, sizeof(given), type, 1);
+
+		assert_ok(salvo_quantize(array, ROWS, COLUMNS, steps, scales));
 		for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
 			assert_float_equal(scales[i / COLUMNS], 16.0f / 127, 0);
-			assert_float_equal(steps[i], value_at(i / COLUMNS, i % COLUMNS) * 127 / 16, 0.5);
+			assert_float_equal(steps[i], value_at(i / COLUMNS, i % COLUMNS) * 127 / 16,
+					   0.5);
 		}
 	}
 	assert_ok(salvo_quantize(floats(flat), 1, 2, steps, scales));
@@ -103,7 +106,8 @@ static void quantising(void **state __maybe_unused)
 	flat[1] = NAN;
 	assert_refused(salvo_quantize(floats(flat), 2, 1, steps, scales), ERANGE, "row 1");
 
-	salvo_dequantize((s32[]){ 1, 2, 3, -4 }, 2, 2, (float[]){ 1, 10 }, (float[]){ 2, 3 }, result);
+	salvo_dequantize((s32[]){ 1, 2, 3, -4 }, 2, 2, (float[]){ 1, 10 }, (float[]){ 2, 3 },
+			 result);
 	assert_memory_equal(result, ((float[]){ 2, 6, 60, -120 }), sizeof(result));
 }
 
@@ -146,8 +150,10 @@ static void linear_rope_scaling(void **state __maybe_unused)
 /* Every operation that mixes channels, at a head size that is not whole runs. */
 static struct salvo_tensor *mix(struct salvo_chain *chain, struct salvo_tensor *x)
 {
+	const struct rope_config config = { .theta = 99 };
+
 	for (enum salvo_pairing pairing = 0; pairing < 2; pairing++) {
-		struct salvo_rope *rope = create_rope(&(struct rope_config){ .theta = 99 }, 80, pairing);
+		struct salvo_rope *rope = create_rope(&config, 80, pairing);
 
 		x = salvo_chain_rope(chain, x, rope);
 		salvo_rope_destroy(rope);

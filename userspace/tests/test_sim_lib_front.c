@@ -20,9 +20,14 @@ static double value_of(u64 *state, enum row_class class, double scale, u32 colum
 static void fill_rows(u64 *state, struct matrix *x, u32 first_class)
 {
 	static const double scales[CLASSES][2] = {
-		[ORDINARY] = { 0.01, 400 }, [TINY] = { 1e-4, 0.01 }, [SUBNORMAL] = { 1e-6, 1e-4 },
-		[OUTLIER] = { 0.01, 30 }, [SINGLE] = { 0.001, HALF_MAX }, [EQUAL] = { 0.01, 8000 },
-		[HUGE] = { 400, 8000 }, [ZERO] = { 1, 1 },
+		[ORDINARY] = { 0.01, 400 },
+		[TINY] = { 0.0001, 0.01 },
+		[SUBNORMAL] = { 0.000001, 0.0001 },
+		[OUTLIER] = { 0.01, 30 },
+		[SINGLE] = { 0.001, HALF_MAX },
+		[EQUAL] = { 0.01, 8000 },
+		[HUGE] = { 400, 8000 },
+		[ZERO] = { 1, 1 },
 	};
 	u16 *values = x->data;
 
@@ -39,9 +44,10 @@ static void fill_rows(u64 *state, struct matrix *x, u32 first_class)
 
 static void set_gain(struct matrix *gain, u32 column, float value)
 {
+	u16 bits = gain->type == ELEMENT_F16 ? half_from_float(value) : float_to_bits(value) >> 16;
+
 	if (gain->data)
-		((u16 *)gain->data)[column] = gain->type == ELEMENT_F16 ? half_from_float(value) :
-									  float_to_bits(value) >> 16;
+		((u16 *)gain->data)[column] = bits;
 }
 
 static void run_rounds(struct pass *pass, u64 *state, struct accuracy *accuracy)
@@ -80,7 +86,7 @@ static void check_front(const struct model_config *config, u32 tokens, u64 seed)
 	u64 state = seed * 1000 + tokens;
 
 	layer_seed(&layer, PART_ATTENTION_FRONT, config, &state);
-	/* Real models all but silence their outlier channel, and have a few very large key gains. */
+	/* Real models all but silence their outlier channel, and have very large key gains. */
 	if (seed % 2) {
 		set_gain(&layer.gain, OUTLIER_COLUMN, 0.005f);
 		set_gain(&layer.k_gain, 50, 96);
@@ -119,12 +125,12 @@ static void check_token_counts(const char *shape)
 	}
 }
 
-static void qwen3(void **state __maybe_unused)
+static void with_head_norm(void **state __maybe_unused)
 {
 	check_token_counts("qwen3-0.6b");
 }
 
-static void smollm2(void **state __maybe_unused)
+static void without_head_norm(void **state __maybe_unused)
 {
 	check_token_counts("smollm2-135m");
 }
@@ -141,7 +147,9 @@ static void with_llama3_scaling(void **state __maybe_unused)
 
 static void with_other_sizes(void **state __maybe_unused)
 {
-	static const u32 sizes[][4] = { { 4096, 2, 1, 256 }, { 2560, 5, 1, 80 }, { 1000, 7, 7, 96 } };
+	static const u32 sizes[][4] = {
+		{ 4096, 2, 1, 256 }, { 2560, 5, 1, 80 }, { 1000, 7, 7, 96 },
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
 		struct model_config config = *layer_shape("qwen3-0.6b");
@@ -157,8 +165,8 @@ static void with_other_sizes(void **state __maybe_unused)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(qwen3),
-		cmocka_unit_test(smollm2),
+		cmocka_unit_test(with_head_norm),
+		cmocka_unit_test(without_head_norm),
 		cmocka_unit_test(with_bias),
 		cmocka_unit_test(with_llama3_scaling),
 		cmocka_unit_test(with_other_sizes),

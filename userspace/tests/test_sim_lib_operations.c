@@ -21,6 +21,12 @@ static u32 any_size(u64 *state, u32 most)
 	return random_below(state, 2) ? size : min(ALIGN(size, 32), most);
 }
 
+/* Few enough that the reference is quick. */
+static u32 any_outputs(struct graph *graph, u32 inputs)
+{
+	return any_size(&graph->state, min(9000U, 20000000 / inputs / (graph->rows + 8)));
+}
+
 static u32 any_head(u64 *state)
 {
 	return pick(state, 32, 48, 64, 80, 96, 128, 256);
@@ -88,7 +94,7 @@ static void matmul_at_any_shape(void **state __maybe_unused)
 		struct graph graph = start_graph(seed + 1000000);
 		u32 inputs = seed % 4 ? any_size(&graph.state, 2048) :
 					2040 + any_size(&graph.state, 12000);
-		u32 outputs = any_size(&graph.state, min(9000U, 20000000 / inputs / (graph.rows + 8)));
+		u32 outputs = any_outputs(&graph, inputs);
 
 		graph_matmul(&graph, graph_input(&graph, inputs, 1), outputs);
 		graph_check(&graph);
@@ -98,21 +104,23 @@ static void matmul_at_any_shape(void **state __maybe_unused)
 /* The last slice of a long product writes heads, and adds to a plain partial sum. */
 static void long_products_into_heads(void **state __maybe_unused)
 {
-	for (u32 seed = 0; seed < test_rounds(4); seed++) {
+	for (u32 seed = 0; seed <= test_rounds(30) / 10; seed++) {
 		struct graph graph = { .state = seed, .rows = 1 + seed % 4 * 7 };
 		u32 head = any_head(&graph.state);
 
-		graph_rope(&graph, graph_matmul(&graph, graph_input(&graph, 4100, 1), 3 * head), head);
+		graph_rope(&graph, graph_matmul(&graph, graph_input(&graph, 4100, 1), 3 * head),
+			   head);
 		graph_check(&graph);
 	}
 }
 
 static void many_heads(void **state __maybe_unused)
 {
-	for (u32 seed = 0; seed < test_rounds(6); seed++) {
+	for (u32 seed = 0; seed <= test_rounds(50) / 10; seed++) {
 		struct graph graph = { .state = seed, .rows = 1 + seed % 3 * 20 };
 		u32 head = any_head(&graph.state);
-		struct node *x = graph_input(&graph, head * (33 + random_below(&graph.state, 40)), 9);
+		u32 heads = 33 + random_below(&graph.state, 40);
+		struct node *x = graph_input(&graph, heads * head, 9);
 
 		graph_rope(&graph, graph_norm(&graph, x, head), head);
 		graph_check(&graph);
@@ -138,7 +146,7 @@ static void norm_at_any_width_and_scale(void **state __maybe_unused)
 		u32 width = seed % 8 ? any_size(&graph.state, 4096) : 4096;
 		struct node *x = graph_input(&graph, width, 1);
 
-		scale_rows(&graph, x, 1e-7, fmin(20000, 8e6 / width));
+		scale_rows(&graph, x, 0.0000001, fmin(20000, 8e6 / width));
 		graph_norm(&graph, x, width);
 		graph_check(&graph);
 	}
@@ -174,9 +182,12 @@ static struct node *causal_mask(struct graph *graph, u32 columns)
 	struct node *mask = graph_input(graph, columns, 0);
 	u16 *values = mask->values.data;
 
-	for (u32 row = 0; row < graph->rows; row++)
-		for (u32 i = row == 1 ? 0 : 1 + random_below(&graph->state, columns); i < columns; i++)
+	for (u32 row = 0; row < graph->rows; row++) {
+		u32 kept = row == 1 ? 0 : 1 + random_below(&graph->state, columns);
+
+		for (u32 i = kept; i < columns; i++)
 			values[row * columns + i] = half_from_float(-INFINITY);
+	}
 	return mask;
 }
 
@@ -242,13 +253,14 @@ static void w8a8_is_exact(void **state __maybe_unused)
 		struct graph graph = start_graph(seed + 4000000);
 		u32 inputs = seed % 4 ? any_size(&graph.state, 3584) :
 					3500 + any_size(&graph.state, 20000);
-		u32 outputs = any_size(&graph.state, min(9000U, 20000000 / inputs / (graph.rows + 8)));
+		u32 outputs = any_outputs(&graph, inputs);
 		size_t count = (size_t)(graph.rows + outputs) * inputs;
 		s8 *values = xcalloc(count, 1);
 
 		for (size_t i = 0; i < count; i++)
 			values[i] = seeded_bits(&graph.state);
-		check_w8a8(values, values + graph.rows * inputs, graph.rows, inputs, outputs, seed % 3);
+		check_w8a8(values, values + graph.rows * inputs, graph.rows, inputs, outputs,
+			   seed % 3);
 		free(values);
 	}
 }

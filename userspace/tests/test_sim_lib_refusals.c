@@ -41,7 +41,8 @@ static void opening(void **state __maybe_unused)
 	setenv("SALVO_DEVICE", node, 1);
 	free(node);
 	/* The failure survives a chain that is built on it. */
-	assert_refused(salvo_chain_compile(salvo_chain_create(NULL, 1), NULL), ENOENT, "nonexistent");
+	assert_refused(salvo_chain_compile(salvo_chain_create(NULL, 1), NULL), ENOENT,
+		       "nonexistent");
 	assert_refused(salvo_device_set_dispatch(device, 4), EINVAL, "unknown dispatch mode 4");
 }
 
@@ -57,12 +58,14 @@ static void operations(void **state __maybe_unused)
 	assert_step_refused(salvo_chain_add(chain, x, NULL), "not one of this chain's");
 	assert_step_refused(salvo_chain_silu(chain, salvo_chain_input(other, SALVO_F16, 8)),
 			    "not one of this chain's");
-	assert_step_refused(salvo_chain_silu(chain, input(SALVO_I8, 8)), "is int8, and must be fp16");
+	assert_step_refused(salvo_chain_silu(chain, input(SALVO_I8, 8)),
+			    "is int8, and must be fp16");
 	assert_step_refused(salvo_chain_rms_norm(chain, x, 96, none, EPSILON), "must divide 256");
 	assert_step_refused(salvo_chain_rms_norm(chain, x, 8, none, EPSILON), "multiples of 16");
 	assert_step_refused(salvo_chain_rms_norm(chain, x, WIDTH, none, 0), "epsilon is 0");
 	assert_step_refused(salvo_chain_rms_norm(chain, x, WIDTH, none, NAN), "epsilon is nan");
-	assert_step_refused(salvo_chain_rms_norm(chain, input(SALVO_F16, 4097), 4097, none, EPSILON),
+	assert_step_refused(salvo_chain_rms_norm(chain, input(SALVO_F16, 4097), 4097, none,
+						 EPSILON),
 			    "1 to 4096 values");
 	assert_step_refused(salvo_chain_rope(chain, x, rope), "not whole heads of 96");
 	assert_step_refused(salvo_chain_softmax(chain, input(SALVO_F16, 32769), NULL), "32768");
@@ -72,7 +75,7 @@ static void operations(void **state __maybe_unused)
 	salvo_rope_destroy(rope);
 }
 
-static void weights(void **state __maybe_unused)
+static void layers(void **state __maybe_unused)
 {
 	struct salvo_weights_desc desc = { sizeof(desc), 3, 100, floats(values), none };
 	struct salvo_device *other = assert_made(salvo_device_open(NULL));
@@ -200,7 +203,8 @@ static void reading_and_writing(void **state __maybe_unused)
 	assert_refused(salvo_chain_set_position(chain, UINT32_MAX), ERANGE, "position 4294967296");
 	assert_refused(salvo_chain_set_positions(chain, (u32[]){ 0, 1 << 24 }), ERANGE, "of row 1");
 	assert_ok(salvo_chain_run(chain));
-	assert_refused(salvo_tensor_read(inner, values, SALVO_F32, 0), EINVAL, "gate was not marked");
+	assert_refused(salvo_tensor_read(inner, values, SALVO_F32, 0), EINVAL,
+		       "gate was not marked");
 	assert_refused(salvo_tensor_read(y, values, SALVO_I32, 0), EINVAL, "read as int32");
 	assert_refused(salvo_tensor_read(y, values, SALVO_F32, 8), EINVAL, "stride of 8");
 }
@@ -255,7 +259,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(opening),
 		cmocka_unit_test(operations),
-		cmocka_unit_test(weights),
+		cmocka_unit_test(layers),
 		cmocka_unit_test(structures_may_grow),
 		cmocka_unit_test(ropes),
 		cmocka_unit_test(fronts),

@@ -123,7 +123,7 @@ static void check_choice(enum salvo_dispatch expected, const char *words)
 	salvo_chain_destroy(squarer.chain);
 }
 
-static void linked_is_checked_once_for_each_handle(void **state __maybe_unused)
+static void linked_is_checked_once_per_handle(void **state __maybe_unused)
 {
 	check_choice(SALVO_DISPATCH_LINKED, "the same bytes");
 	control_model("inject=hang,task=3");
@@ -151,6 +151,17 @@ static void a_named_mode_is_not_checked(void **state __maybe_unused)
 		salvo_chain_destroy(squarer.chain);
 	}
 	salvo_device_close(handle);
+}
+
+static void inline_is_withheld_by_default(void **state __maybe_unused)
+{
+	struct salvo_chain *chain = salvo_chain_create(device, 1);
+
+	salvo_chain_output(chain, salvo_chain_silu(chain, salvo_chain_input(chain, SALVO_F16, 1)));
+	assert_ok(salvo_device_set_dispatch(device, SALVO_DISPATCH_INLINE));
+	assert_refused(salvo_chain_compile(chain, NULL), EOPNOTSUPP, "unsafe_inline");
+	assert_ok(salvo_device_set_dispatch(device, SALVO_DISPATCH_LINKED));
+	salvo_chain_destroy(chain);
 }
 
 static void *square_in_a_thread(void *handle)
@@ -257,8 +268,9 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_run_in_flight),
 		cmocka_unit_test(a_failed_run_has_no_result_and_spoils_no_other),
-		cmocka_unit_test(linked_is_checked_once_for_each_handle),
+		cmocka_unit_test(linked_is_checked_once_per_handle),
 		cmocka_unit_test(a_named_mode_is_not_checked),
+		cmocka_unit_test(inline_is_withheld_by_default),
 		cmocka_unit_test(threads_share_a_device),
 		cmocka_unit_test(a_fence_orders_jobs_on_two_cores),
 		cmocka_unit_test(a_full_queue_pushes_back),

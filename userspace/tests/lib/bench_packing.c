@@ -70,7 +70,8 @@ static void from_cube(const struct trial *trial)
 /* The inner loops alone, to set the two kinds side by side. */
 static void convert(const struct trial *trial, const struct movers *movers)
 {
-	round_runs_fn *round_runs = trial->type == SALVO_BF16 ? movers->from_bf16 : movers->from_f32;
+	bool is_bf16 = trial->type == SALVO_BF16;
+	round_runs_fn *round_runs = is_bf16 ? movers->from_bf16 : movers->from_f32;
 
 	round_runs(device, RUN_CHANNELS * sizeof(u16), host, ROWS * COLUMNS / RUN_CHANNELS);
 }

@@ -2,8 +2,8 @@
 #include "bounds.h"
 
 /* Half a step of fp16: relative to a normal value, and among the subnormals. */
-#define ROUNDING	4.9e-4
-#define SMALLEST	0x1p-25
+#define ROUNDING	0.00049
+#define SMALLEST	(1.0 / (1 << 25))
 
 #define SLICE_INPUTS	2048
 
@@ -28,7 +28,7 @@ static void expect_norm(const struct row *row)
 	memcpy(row->want, row->a, node->columns * sizeof(double));
 	reference_norm(row->want, node->columns / node->width, &node->gain, node->epsilon);
 	for (u32 i = 0; i < node->columns; i++)
-		row->allowed[i] = 3e-3 * fabs(row->want[i]);
+		row->allowed[i] = 0.003 * fabs(row->want[i]);
 }
 
 static void expect_matmul(const struct row *row)
@@ -47,7 +47,7 @@ static void expect_matmul(const struct row *row)
 			magnitudes += fabs(product);
 		}
 		row->want[i] = sum;
-		row->allowed[i] = ROUNDING * fabs(sum) + 5e-6 * magnitudes +
+		row->allowed[i] = ROUNDING * fabs(sum) + 0.000005 * magnitudes +
 				  (slices - 1) * (ROUNDING * magnitudes + SMALLEST);
 	}
 }
@@ -66,7 +66,7 @@ static void expect_rope(const struct row *row)
 
 			row->want[i] = row->a[i] * cosine - row->a[j] * sine;
 			row->want[j] = row->a[j] * cosine + row->a[i] * sine;
-			row->allowed[i] = 1.5e-3 * hypot(row->a[i], row->a[j]) + 2 * SMALLEST;
+			row->allowed[i] = 0.0015 * hypot(row->a[i], row->a[j]) + 2 * SMALLEST;
 			row->allowed[j] = row->allowed[i];
 		}
 	}
@@ -75,7 +75,9 @@ static void expect_rope(const struct row *row)
 static void expect_binary(const struct row *row)
 {
 	for (u32 i = 0; i < row->node->columns; i++) {
-		row->want[i] = row->node->kind == ADD ? row->a[i] + row->b[i] : row->a[i] * row->b[i];
+		double a = row->a[i], b = row->b[i];
+
+		row->want[i] = row->node->kind == ADD ? a + b : a * b;
 		row->allowed[i] = ROUNDING * fabs(row->want[i]);
 	}
 }
@@ -84,7 +86,8 @@ static void expect_silu(const struct row *row)
 {
 	for (u32 i = 0; i < row->node->columns; i++) {
 		row->want[i] = reference_silu(row->a[i]);
-		row->allowed[i] = 1.3e-3 * fabs(row->want[i]) + 3.1e-5 * fmin(fabs(row->a[i]), 12);
+		row->allowed[i] = 0.0013 * fabs(row->want[i]) + 0.000031 * fmin(fabs(row->a[i]),
+										12);
 	}
 }
 
@@ -104,7 +107,7 @@ static void expect_softmax(const struct row *row)
 		sum += exp(row->a[i] - top);
 	for (u32 i = 0; i < columns; i++) {
 		row->want[i] = exp(row->a[i] - top) / sum;
-		row->allowed[i] = isinf(row->a[i]) ? 0 : 5e-3 * row->want[i] + 2e-5 / sum;
+		row->allowed[i] = isinf(row->a[i]) ? 0 : 0.005 * row->want[i] + 0.00002 / sum;
 	}
 }
 
@@ -140,10 +143,10 @@ void check_row(const struct node *node, u32 index, u32 position)
 
 		if (!(used <= 1))
 			fail_msg("%s of %u columns, row %u, column %u: got %.8g, want %.8g +- %.3g",
-				 kinds[node->kind].name, node->columns, index, i, got[i], row.want[i],
-				 row.allowed[i]);
+				 kinds[node->kind].name, node->columns, index, i, got[i],
+				 row.want[i], row.allowed[i]);
 		/* Below the normal range, the last rounding alone takes all that is allowed. */
-		if (fabs(row.want[i]) >= 0x1p-14)
+		if (fabs(row.want[i]) >= 1.0 / (1 << 14))
 			kinds[node->kind].used = fmax(kinds[node->kind].used, used);
 	}
 	free(got);

@@ -14,3 +14,8 @@ TEST_PROGRAMS += $(BUILD)/tests/bench-packing
 .PHONY: bench-packing
 bench-packing: $(BUILD)/tests/bench-packing ## Time the library's packing beside memcpy
 	$<
+
+.PHONY: soak-library
+soak-library: test-programs ## Run the library's property tests on many more seeds
+	SALVO_TEST_ROUNDS=1000 $(BUILD)/bin/salvo-sim $(BUILD)/tests/test_sim_lib_operations
+	SALVO_TEST_ROUNDS=8 $(BUILD)/bin/salvo-sim $(BUILD)/tests/test_sim_lib_front

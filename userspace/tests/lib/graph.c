@@ -19,7 +19,8 @@ struct node *graph_input(struct graph *graph, u32 columns, float deviation)
 	struct node *node = graph_add(graph, INPUT, NULL, NULL);
 
 	node->columns = columns;
-	node->values = seeded_matrix(&graph->state, ELEMENT_F16, graph->rows, columns, 0, deviation);
+	node->values = seeded_matrix(&graph->state, ELEMENT_F16, graph->rows, columns, 0,
+				     deviation);
 	return node;
 }
 
@@ -28,7 +29,7 @@ struct node *graph_norm(struct graph *graph, const struct node *x, u32 width)
 	struct node *node = graph_add(graph, RMS_NORM, x, NULL);
 
 	node->width = width;
-	node->epsilon = fmax(random_scale(&graph->state, 1e-7, 1e-4), 6.3e-5 / width);
+	node->epsilon = fmax(random_scale(&graph->state, 0.0000001, 0.0001), 0.000063 / width);
 	node->gain = seeded_matrix(&graph->state, ELEMENT_F16, 1, width, 0.5f, 0.3f);
 	return node;
 }
@@ -41,7 +42,8 @@ struct node *graph_matmul(struct graph *graph, const struct node *x, u32 outputs
 	node->projection.weight = seeded_matrix(&graph->state, ELEMENT_F16, outputs, x->columns, 0,
 						0.7f / sqrtf(x->columns));
 	if (random_below(&graph->state, 2))
-		node->projection.bias = seeded_matrix(&graph->state, ELEMENT_F16, 1, outputs, 0, 0.3f);
+		node->projection.bias = seeded_matrix(&graph->state, ELEMENT_F16, 1, outputs, 0,
+						      0.3f);
 	return node;
 }
 
@@ -120,13 +122,15 @@ static void run(struct graph *graph, const u32 *positions, u64 outputs,
 
 	outputs |= BIT(graph->count - 1);
 	for (u32 i = 0; i < graph->count; i++) {
-		tensors[i] = append(chain, &nodes[i], nodes[i].a ? tensors[nodes[i].a - nodes] : NULL,
-				    nodes[i].b ? tensors[nodes[i].b - nodes] : NULL);
+		const struct node *a = nodes[i].a, *b = nodes[i].b;
+
+		tensors[i] = append(chain, &nodes[i], a ? tensors[a - nodes] : NULL,
+				    b ? tensors[b - nodes] : NULL);
 		if (nodes[i].kind != INPUT && outputs & BIT(i))
 			salvo_chain_output(chain, tensors[i]);
 	}
 	assert_ok(salvo_chain_compile(chain, options));
-	assert_int_equal(salvo_chain_get_info(chain)->jobs > 1 && !options, false);
+	assert_in_range(salvo_chain_get_info(chain)->jobs, 1, options ? 3 : 1);
 	for (u32 i = 0; i < graph->count; i++)
 		if (nodes[i].kind == INPUT)
 			assert_ok(salvo_tensor_write(tensors[i], halves(nodes[i].values.data)));
@@ -144,7 +148,7 @@ void graph_check(struct graph *graph)
 	u64 *state = &graph->state;
 
 	for (u32 row = 0; row < graph->rows; row++)
-		positions[row] = random_below(state, SALVO_POSITION_LIMIT) >> random_below(state, 24);
+		positions[row] = random_below(state, SALVO_POSITION_LIMIT >> row % 24);
 	run(graph, positions, ~0ULL, NULL);
 	for (u32 i = 0; i < graph->count; i++)
 		for (u32 row = 0; graph->nodes[i].kind != INPUT && row < graph->rows; row++)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <dlfcn.h>
 
+#include "model/sim/shared.h"
 #include "support.h"
 
 struct salvo_device *device;
@@ -53,7 +54,7 @@ double random_scale(u64 *state, double low, double high)
 
 static const char *ask_model(const char *command)
 {
-	bool (*control)(const char *, char *, size_t) = dlsym(RTLD_DEFAULT, "salvo_sim_control");
+	__typeof__(&salvo_sim_control) control = dlsym(RTLD_DEFAULT, "salvo_sim_control");
 	static char reply[1024] = " ";
 
 	assert_non_null(control);
