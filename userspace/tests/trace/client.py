@@ -145,6 +145,8 @@ def long_chain():
 def odd_mappings():
     client = Simple()
     client.commands = client.node.import_buffer(0xE0000000, 8192)
+    # The misc node's MEM_CREATE, which a DRM node refuses.
+    assert libc.ioctl(client.node.fd, 0xC0307202, ctypes.create_string_buffer(48))
     client.node.lay_out(client.array, client.commands, [matmul(3)])
     client.commands.unmap()
     client.array.unmap()

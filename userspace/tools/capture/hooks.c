@@ -225,8 +225,10 @@ static struct node *identify(int fd, u32 request)
 
 	if (node && node->driver->wants(request))
 		return node;
-	driver = misc && fcntl(fd, F_GETFD) >= 0 ? &vendor_misc_driver : ask_driver(fd, &version);
-	/* A misc node has no name to give. */
+	/* A misc node has no name to give, but nothing else has its request numbers. */
+	driver = node || !misc ? ask_driver(fd, &version) : NULL;
+	if (!driver && misc && fcntl(fd, F_GETFD) >= 0)
+		driver = &vendor_misc_driver;
 	if (node && (driver ? node->driver == driver : node->driver == &vendor_misc_driver))
 		return node;
 	fd_assign(fd, NULL);
