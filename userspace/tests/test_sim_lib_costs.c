@@ -36,7 +36,7 @@ void *realloc(void *memory, size_t size)
 int ioctl(int fd, unsigned long request, ...)
 {
 	u32 before = allocations;
-	__typeof__(&ioctl) next = dlsym(RTLD_NEXT, "ioctl");
+	__typeof__(ioctl) (*next) = dlsym(RTLD_NEXT, "ioctl");
 	va_list args;
 	int result;
 

@@ -54,7 +54,7 @@ double random_scale(u64 *state, double low, double high)
 
 static const char *ask_model(const char *command)
 {
-	__typeof__(&salvo_sim_control) control = dlsym(RTLD_DEFAULT, "salvo_sim_control");
+	__typeof__(salvo_sim_control) (*control) = dlsym(RTLD_DEFAULT, "salvo_sim_control");
 	static char reply[1024] = " ";
 
 	assert_non_null(control);
