@@ -49,23 +49,41 @@ static bool decode_mode(struct core *core, struct conv *conv)
 	return true;
 }
 
+static s64 span(const struct axis *axis)
+{
+	return ((s64)axis->kernel - 1) * axis->dilation;
+}
+
+/* How far the last window reaches past the input. */
+static s64 overhang(const struct axis *axis)
+{
+	return ((s64)axis->out - 1) * axis->stride + span(axis) + 1 - axis->pad - axis->in;
+}
+
 static bool check_axis(struct core *core, const struct axis *axis, const char *name)
 {
-	s64 span = ((s64)axis->kernel - 1) * axis->dilation;
-	s64 overhang = ((s64)axis->out - 1) * axis->stride + span + 1 - axis->pad - axis->in;
-
 	if (!axis->in || !axis->kernel || !axis->stride)
 		return undefined(core, "a size or stride along the %s is zero", name);
-	if (axis->pad > span || overhang > span || overhang <= -(s64)axis->stride)
+	if (axis->pad > span(axis) || overhang(axis) > span(axis) ||
+	    overhang(axis) <= -(s64)axis->stride)
 		return undefined(core, "an input %s of %u does not give an output of %u", name,
 				 axis->in, axis->out);
 	return true;
 }
 
+/* Mesa leaves room in CBUF's rows for columns that it neither fetches nor reads. */
+static bool fetches_enough(const struct core *core, const struct conv *conv)
+{
+	u32 width = FIELD(core, CNA_DATA_SIZE0, DATAIN_WIDTH);
+
+	return conv->y.in == FIELD(core, CNA_FC_DATA_SIZE0, DMA_HEIGHT) &&
+	       (conv->x.in == width || (conv->x.in < width && overhang(&conv->x) <= 0));
+}
+
 static bool decode_window(struct core *core, struct conv *conv)
 {
 	conv->x = (struct axis){
-		.in = FIELD(core, CNA_DATA_SIZE0, DATAIN_WIDTH),
+		.in = FIELD(core, CNA_FC_DATA_SIZE0, DMA_WIDTH),
 		.out = FIELD(core, CORE_DATAOUT_SIZE_0, DATAOUT_WIDTH) + 1,
 		.kernel = FIELD(core, CNA_WEIGHT_SIZE2, WEIGHT_WIDTH),
 		.stride = FIELD(core, CNA_CONV_CON3, CONV_X_STRIDE),
@@ -83,8 +101,7 @@ static bool decode_window(struct core *core, struct conv *conv)
 	conv->pad_value = reg(core, CNA_PAD_CON1);
 	if (!check_axis(core, &conv->x, "width") || !check_axis(core, &conv->y, "height"))
 		return false;
-	if (conv->x.in != FIELD(core, CNA_FC_DATA_SIZE0, DMA_WIDTH) ||
-	    conv->y.in != FIELD(core, CNA_FC_DATA_SIZE0, DMA_HEIGHT))
+	if (!fetches_enough(core, conv))
 		return undefined(core, "the CNA fetches one input size and computes on another");
 	if (conv->x.out != FIELD(core, CNA_DATA_SIZE2, DATAOUT_WIDTH) ||
 	    conv->x.out * conv->y.out != FIELD(core, CNA_DATA_SIZE3, DATAOUT_ATOMICS) ||
@@ -164,11 +181,13 @@ static bool decode_weights(struct core *core, struct conv *conv)
 
 static bool decode_cbuf(struct core *core, struct conv *conv)
 {
+	u32 width = FIELD(core, CNA_DATA_SIZE0, DATAIN_WIDTH);
+
 	conv->data_banks = FIELD(core, CNA_CBUF_CON0, DATA_BANK);
 	conv->weight_banks = FIELD(core, CNA_CBUF_CON0, WEIGHT_BANK);
 	conv->reuse_data = FIELD(core, CNA_CBUF_CON0, DATA_REUSE);
 	conv->reuse_weights = FIELD(core, CNA_CBUF_CON0, WEIGHT_REUSE);
-	conv->row_entries = DIV_ROUND_UP(conv->x.in * conv->channels * conv->size, CBUF_ENTRY);
+	conv->row_entries = DIV_ROUND_UP(width * conv->channels * conv->size, CBUF_ENTRY);
 	if (conv->data_banks + conv->weight_banks != CBUF_BANKS)
 		return undefined(core, "%u data and %u weight banks are not CBUF's 12",
 				 conv->data_banks, conv->weight_banks);

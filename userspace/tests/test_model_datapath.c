@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The model's arithmetic and leftover state, where the conformance vectors do not pin them. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "model/rig.h"
 
@@ -38,6 +39,45 @@ static void products_round_once_per_run(void **state __maybe_unused)
 	assert_done(0);
 	assert_true(rig.c.f32[0] == 16777218.0f);
 	assert_true(rig.c.f32[1] == 16777216.0f);
+}
+
+/* Products of these are whole multiples of 2^-36, so 64 bits sum a run of them exactly. */
+static void fill_randomly(union buffer *buffer, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		buffer->f16[i] = (7 << 10) + random() % (10 << 10) + (random() & HALF_SIGN);
+}
+
+static float dot_product(u32 m, u32 n, struct matmul shape)
+{
+	float sum = 0;
+
+	for (u32 run = 0; run < shape.k; run += 32) {
+		const u16 *weights = rig.b.f16 + n / 16 * 16 * shape.k + run * 16 + n % 16 * 32;
+		s64 exact = 0;
+
+		for (u32 k = run; k < run + 32; k++)
+			exact += ldexp(half_to_float(rig.a.f16[(k / 8 * shape.m + m) * 8 + k % 8]) *
+				       half_to_float(*weights++), 36);
+		sum += ldexpf(exact, -36);
+	}
+	return sum;
+}
+
+static void a_matmul_has_the_bits_of_the_rule_on_any_host(void **state __maybe_unused)
+{
+	const struct matmul shape = { 531, 96, 48, A, B, C, false };
+	u32 engines = put_matmul(&rig.words, shape);
+
+	fill_randomly(&rig.a, shape.m * shape.k);
+	fill_randomly(&rig.b, shape.n * shape.k);
+	put(&rig.words, CNA_CBUF_CON0, 0x84);
+	end_task(engines);
+	assert_done(0);
+	for (u32 m = 0; m < shape.m; m++)
+		for (u32 n = 0; n < shape.n; n++)
+			assert_int_equal(rig.c.i32[(n / 4 * shape.m + m) * 4 + n % 4],
+					 (s32)float_to_bits(dot_product(m, n, shape)));
 }
 
 /* Results that allbilly/rknpu-fpga read from a board, and its rule for signs. */
@@ -181,6 +221,19 @@ static float multiply(float input, float weight, u32 reuse)
 	return rig.c.f32[0] / 32;
 }
 
+static void cbuf_rows_may_be_wider_than_the_input(void **state __maybe_unused)
+{
+	u32 engines = put_matmul(&rig.words, (struct matmul){ 2, 32, 16, A, B, C, false });
+
+	rig.a.f16[8] = half_from_float(3);
+	rig.b.f16[0] = half_from_float(5);
+	put(&rig.words, CNA_DATA_SIZE0, 2 << 16 | 2);
+	put(&rig.words, CNA_CBUF_CON1, 2);
+	end_task(engines);
+	assert_done(0);
+	assert_true(rig.c.f32[4] == 15);
+}
+
 static void power_cycle_core_0(void)
 {
 	for (int core = NPU_CORES; core--;)
@@ -238,12 +291,14 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(fp16_conversion_is_exact_and_rounds_to_even),
 		rig_test(products_round_once_per_run),
+		rig_test(a_matmul_has_the_bits_of_the_rule_on_any_host),
 		rig_test(division_matches_silicon),
 		rig_test(bs_adds_first_and_bn_multiplies_first),
 		rig_test(the_output_converter_has_three_roundings),
 		rig_test(per_channel_operands_come_in_records_of_eight),
 		rig_test(a_zero_from_the_lut_becomes_a_spike),
 		rig_test(min_pooling_takes_the_least),
+		rig_test(cbuf_rows_may_be_wider_than_the_input),
 		rig_test(cbuf_survives_kicks_and_resets_but_not_power),
 		rig_test(registers_hold_garbage_after_power_or_a_scramble),
 		rig_test(a_task_inherits_from_two_tasks_back),

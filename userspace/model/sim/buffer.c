@@ -9,12 +9,49 @@
 /* A buffer's mmap offset is its handle, shifted. */
 #define OFFSET_SHIFT 32
 
-static u8 *map_view(size_t size, int sharing)
+static u8 *map_view(size_t size, int sharing, int fd)
 {
 	void *view = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			  MAP_ANONYMOUS | MAP_NORESERVE | sharing, -1, 0);
+			  sharing | MAP_NORESERVE | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
 
 	return view == MAP_FAILED ? NULL : view;
+}
+
+/*
+ * Remapping no bytes of a shared mapping makes another, at no cost in file descriptors. Valgrind
+ * refuses that, so there each buffer keeps a file.
+ */
+static bool can_duplicate_mappings(void)
+{
+	static bool known, can;
+	size_t size = getpagesize();
+	void *first, *second;
+
+	first = known ? NULL : map_view(size, MAP_SHARED, -1);
+	if (!first)
+		return can;
+	second = mremap(first, 0, size, MREMAP_MAYMOVE);
+	known = true;
+	can = second != MAP_FAILED;
+	if (can)
+		munmap(second, size);
+	munmap(first, size);
+	return can;
+}
+
+static bool create_views(struct buffer *buffer)
+{
+	size_t size = buffer->extent.size;
+
+	buffer->fd = -1;
+	if (!can_duplicate_mappings()) {
+		buffer->fd = memfd_create("salvo-sim", MFD_CLOEXEC);
+		if (buffer->fd < 0 || ftruncate(buffer->fd, (off_t)size))
+			return false;
+	}
+	buffer->cpu_view = map_view(size, MAP_SHARED, buffer->fd);
+	buffer->npu_view = map_view(size, MAP_PRIVATE, -1);
+	return buffer->cpu_view && buffer->npu_view;
 }
 
 void buffer_put(struct buffer *buffer)
@@ -26,6 +63,8 @@ void buffer_put(struct buffer *buffer)
 		munmap(buffer->cpu_view, buffer->extent.size);
 	if (buffer->npu_view)
 		munmap(buffer->npu_view, buffer->extent.size);
+	if (buffer->fd >= 0)
+		close(buffer->fd);
 	for (size_t i = 0; i < buffer->uses.count; i++)
 		fence_put(buffer->uses.items[i].fence);
 	free(buffer->uses.items);
@@ -48,9 +87,7 @@ int buffer_create(struct client *client, void *argument)
 	buffer->refs = 1;
 	buffer->client = client;
 	buffer->extent.size = ALIGN(args->size, (u64)getpagesize());
-	buffer->cpu_view = map_view(buffer->extent.size, MAP_SHARED);
-	buffer->npu_view = map_view(buffer->extent.size, MAP_PRIVATE);
-	if (buffer->cpu_view && buffer->npu_view)
+	if (create_views(buffer))
 		error = client_map(client, &buffer->extent, buffer->npu_view,
 				   MACHINE_READ | MACHINE_WRITE);
 	error = error ?: table_add(&client->buffers, buffer, &args->handle);
@@ -72,7 +109,7 @@ int buffer_close(struct client *client, void *argument)
 	return 0;
 }
 
-/* Remapping no bytes of a shared mapping makes another, which outlives the handle as in DRM. */
+/* As in DRM, the mapping outlives the handle. */
 int buffer_mmap(struct client *client, void **address, size_t size, int protection, int flags,
 		u64 offset)
 {
@@ -81,7 +118,11 @@ int buffer_mmap(struct client *client, void **address, size_t size, int protecti
 
 	if (!buffer || (u32)offset || !size || size > buffer->extent.size || !(flags & MAP_SHARED))
 		return -EINVAL;
-	*address = mremap(buffer->cpu_view, 0, size, how, flags & MAP_FIXED ? *address : NULL);
+	if (buffer->fd >= 0)
+		*address = mmap(*address, size, protection, flags, buffer->fd, 0);
+	else
+		*address = mremap(buffer->cpu_view, 0, size, how,
+				  flags & MAP_FIXED ? *address : NULL);
 	if (*address == MAP_FAILED)
 		return -errno;
 	if (!mprotect(*address, size, protection))

@@ -56,6 +56,8 @@ struct buffer {
 	struct extent extent;
 	/* Only cache maintenance carries data from one view to the other. */
 	u8 *cpu_view, *npu_view;
+	/* The file behind @cpu_view, or -1. */
+	int fd;
 	DECLARE_ARRAY(struct buffer_use, uses);
 };
 
