@@ -8,9 +8,10 @@
 #define FP16_KERNELS	16U
 #define INT8_KERNELS	32U
 #define WIDTH		4U
+#define VECTOR		__attribute__((__vector_size__(WIDTH * sizeof(double))))
 
 struct doubles {
-	double lanes __attribute__((__vector_size__(WIDTH * sizeof(double))));
+	VECTOR double lanes;
 };
 
 VECTORISED void widen_to_double(double *out, const u16 *in, size_t count)

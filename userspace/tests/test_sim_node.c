@@ -45,7 +45,7 @@ static int try(const struct node *node, unsigned long request, void *argument)
 
 static const char *control(const char *command)
 {
-	__typeof__(&salvo_sim_control) function = dlsym(RTLD_DEFAULT, "salvo_sim_control");
+	__typeof__(salvo_sim_control) *function = dlsym(RTLD_DEFAULT, "salvo_sim_control");
 	static char reply[512];
 
 	assert_true(function && function(command, reply, sizeof(reply)));
