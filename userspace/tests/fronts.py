@@ -59,7 +59,7 @@ def check_counts(dispatch, text):
     assert kicks == counted["kicks"] == counted["irqs"] == (1 if dispatch == "linked" else tasks)
 
 
-def check_in_lab(lab, folder, fronts):
+def check_in_lab(lab, folder, fronts, *options):
     lines = {
         (front.folder, dispatch): (
             f"npu clear && salvo {shlex.join(front.arguments(dispatch))} && npu counters"
@@ -67,7 +67,7 @@ def check_in_lab(lab, folder, fronts):
         for front in fronts
         for dispatch in DISPATCH_MODES
     }
-    steps = lab_steps(lab, lines, "--share", folder, timeout=1900)
+    steps = lab_steps(lab, lines, "--share", folder, *options, timeout=1900)
     for (_, dispatch), step in steps.items():
         assert step.status == 0, step.text
         check_counts(dispatch, step.text)

@@ -4,7 +4,8 @@
 import pytest
 from reports import check_selftest, field, lab_steps, selftest_rows
 
-RUN = "salvo run --tokens 2"
+RUN = "salvo run --tokens 2 --shape smollm2-135m"
+QUICK = ("--kernel", "latest")
 
 
 @pytest.mark.parametrize("stale", [False, True])
@@ -17,7 +18,7 @@ def test_both_switches(waits, stale, lab):
         "inline": f"{RUN} --output /tmp/inline --dispatch inline",
         "same": "for f in q k v; do cmp /tmp/auto/$f.npy /tmp/inline/$f.npy || exit; done",
     }
-    steps = lab_steps(lab, lines, "--param", "unsafe_inline=1", *switches)
+    steps = lab_steps(lab, lines, *QUICK, "--param", "unsafe_inline=1", *switches)
     text = steps["selftest"].text
     print(text)
     check_selftest(text, stale)
@@ -33,6 +34,6 @@ def test_both_switches(waits, stale, lab):
 
 
 def test_module_that_only_steps(lab):
-    text = lab("--param", "dispatch=stepped", "--", "salvo", "selftest").stdout
+    text = lab(*QUICK, "--param", "dispatch=stepped", "--", "salvo", "selftest").stdout
     assert {linked for linked, _, _ in selftest_rows(text).values()} == {"skipped"}
     assert field(text, "result") == "passed, in stepped mode only"

@@ -38,7 +38,7 @@ def test_front_is_one_kick_within_the_bound(shape, tokens, simulated, tmp_path):
 
 def test_fronts_in_the_lab(lab, tmp_path):
     """A sample of what long_run.py covers."""
-    cases = [("qwen3-0.6b", 1), ("qwen3-0.6b", 64), ("smollm2-135m", 5), ("smollm2-135m", 64)]
+    cases = [("qwen3-0.6b", 5), ("smollm2-135m", 1), ("smollm2-135m", 64)]
     fronts = [next(make_fronts(tmp_path / shape, shape, [tokens], True)) for shape, tokens in cases]
     check_in_lab(lab, tmp_path, fronts)
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 
 .PHONY: check-model
-check-model: ## Compare salvo run with transformers on real weights; MODELS= names others
+check-model: ## Compare salvo run with transformers on real weights; takes ARGS=--help
 	scripts/install-deps build test
 	$(MAKE) all
-	userspace/tests/real_models/run --build $(BUILD) $(MODELS)
+	userspace/tests/real_models/run --build $(BUILD) $(ARGS)

@@ -2,6 +2,7 @@
 """Compare salvo run with transformers in fp32, on each layer's true input for a prompt."""
 
 import argparse
+import re
 import shlex
 import shutil
 import subprocess
@@ -58,7 +59,7 @@ def record(model_folder, token_ids, work):
 
     def save(layer, name, tensor):
         (work / str(layer)).mkdir(parents=True, exist_ok=True)
-        np.save(work / str(layer) / f"{name}.npy", tensor[0].numpy())
+        np.save(work / str(layer) / f"{name}.npy", tensor.flatten(0, 1).numpy())
 
     def attention(module, query, key, value, *args, **options):
         for name, heads in zip("qkv", (query, key, value), strict=True):
@@ -77,7 +78,8 @@ def record(model_folder, token_ids, work):
     )
     for layer in model.model.layers:
         layer.register_forward_hook(around_layer)
-    model(token_ids)
+    # salvo run numbers its rows one after another, even if each is a prompt of its own.
+    model.model(token_ids, position_ids=torch.arange(token_ids.numel()).view_as(token_ids))
     return len(model.model.layers)
 
 
@@ -97,7 +99,7 @@ def run(*command):
 
 
 def compare(name, model, token_ids, build, work, in_lab):
-    print(f"{name}: {token_ids.shape[1]} tokens")
+    print(f"{name}: {token_ids.numel()} tokens")
     layers = record(model, token_ids, work)
     good, chosen = True, []
     for part in PARTS:
@@ -116,7 +118,7 @@ def compare(name, model, token_ids, build, work, in_lab):
             shutil.copy(file, copy)
         chosen = [replace(case, model=copy) for case in chosen]
         script = " && ".join(shlex.join(["salvo", *case.command("lab")]) for case in chosen)
-        run(LAB, "--share", work, "--", "sh", "-c", script)
+        run(LAB, "--kernel", "latest", "--share", work, "--", "sh", "-c", script)
         good &= all([report("lab", case) for case in chosen])
     return good
 
@@ -158,11 +160,21 @@ def trained_models(names):
             print(f"{OPTIONAL}: SKIPPED, it cannot be downloaded ({type(error).__name__})")
 
 
+def tokenize(model, prompt, first_words):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(model)
+    if not first_words:
+        return tokenizer(prompt, return_tensors="pt").input_ids
+    vocabulary = tokenizer.get_vocab()
+    words = [vocabulary[word] for word in vocabulary if re.fullmatch("[A-Z][A-Za-z]*", word)]
+    return torch.tensor(sorted(words)[:first_words])[:, None]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", help="folders, or names on huggingface.co")
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--prompt", default=PROMPT)
+    parser.add_argument("--first-words", type=int, metavar="N", help="N prompts of one word each")
     parser.add_argument("--no-lab", action="store_true", help="use only salvo-sim")
     args = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
@@ -174,8 +186,7 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         work = Path(temporary)
         for index, (name, model) in enumerate(trained_models(args.models)):
-            tokenizer = transformers.AutoTokenizer.from_pretrained(model)
-            token_ids = tokenizer(args.prompt, return_tensors="pt").input_ids
+            token_ids = tokenize(model, args.prompt, args.first_words)
             good &= compare(name, model, token_ids, args.build, work / str(index), not args.no_lab)
         for family, model in () if args.models else untrained_models(work):
             name, token_ids = f"{family} with random weights", torch.randint(256, (1, 100))

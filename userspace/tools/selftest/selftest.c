@@ -165,20 +165,25 @@ static void check_speed(struct selftest *test, const char *label, u32 count, u32
 	printf("%5u\n", count);
 }
 
-static void check_operations(struct selftest *test, const struct layer *front)
+static void check_layer(struct selftest *test, const char *label, enum layer_part part,
+			const char *shape)
 {
-	struct layer feed_forward;
+	struct layer layer;
 	u64 state = 0;
 
+	layer_seed(&layer, part, layer_shape(shape), &state);
+	run_check(test, &(struct check){ label, .layer = &layer });
+	layer_free(&layer);
+}
+
+static void check_operations(struct selftest *test)
+{
 	print_heading("Operations");
 	for (const struct operation *operation = basic_operations; operation->name; operation++)
 		run_check(test, &(struct check){ operation->name, .operation = operation });
 	run_check(test, &(struct check){ .label = "matmul, w8a8" });
-	run_check(test, &(struct check){ "attention front", .layer = front });
-
-	layer_seed(&feed_forward, PART_FEED_FORWARD, layer_shape("smollm2-135m"), &state);
-	run_check(test, &(struct check){ "feed-forward half", .layer = &feed_forward });
-	layer_free(&feed_forward);
+	check_layer(test, "attention front, Qwen3-0.6B", PART_ATTENTION_FRONT, "qwen3-0.6b");
+	check_layer(test, "feed-forward half, SmolLM2-135M", PART_FEED_FORWARD, "smollm2-135m");
 }
 
 static void check_cores(struct selftest *test, const struct layer *front)
@@ -186,7 +191,7 @@ static void check_cores(struct selftest *test, const struct layer *front)
 	const u32 present = salvo_device_get_info(test->device)->core_mask;
 	const struct check spread = { "all at once", .layer = front, .flags = SALVO_CHAIN_SPREAD };
 
-	print_heading("The attention front on each core");
+	print_heading("SmolLM2-135M's front on each core");
 	for (u32 core = 0; core < SALVO_MAX_CORES; core++) {
 		char label[16];
 		const struct check check = { label, .layer = front, .core_mask = BIT(core) };
@@ -238,8 +243,8 @@ static int qualify(struct salvo_device *device)
 	check_speed(&test, "U6 time of a further tiny task", 256, 1, 64);
 	check_speed(&test, "U6 time of a further long add", 16, 64, 992);
 
-	layer_seed(&front, PART_ATTENTION_FRONT, layer_shape(DEFAULT_SHAPE), &state);
-	check_operations(&test, &front);
+	check_operations(&test);
+	layer_seed(&front, PART_ATTENTION_FRONT, layer_shape("smollm2-135m"), &state);
 	check_cores(&test, &front);
 	layer_free(&front);
 	return conclude(&test);
