@@ -140,7 +140,7 @@ static int time_further_add(struct salvo_device *device, u32 count, u32 rows, u3
 	if (time_adds(device, 1, rows, columns, TIMING_SECONDS, &one) ||
 	    time_adds(device, count, rows, columns, TIMING_SECONDS, &many))
 		return -1;
-	*seconds = (many.median - one.median) / (count - 1);
+	*seconds = (many.least - one.least) / (count - 1);
 	return 0;
 }
 
