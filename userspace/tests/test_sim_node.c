@@ -225,7 +225,7 @@ static void a_failure_cancels_its_queue_and_its_dependents(void **state __maybe_
 	assert_true(run_once(&node) == 2);
 }
 
-/* Jobs that the model would never finish, so nothing here is a race with it. */
+/* The first job would take an hour, so it holds the queue until its timeout. */
 static void a_slow_job_is_pending_fills_its_queue_and_times_out(void **state __maybe_unused)
 {
 	struct node node = open_node();
