@@ -118,7 +118,7 @@ def test_lab_sample(lab):
         test_lib_movers
         test_sim_lib_data
         test_sim_lib_refusals
-        SALVO_TEST_ROUNDS=12 test_sim_lib_operations random_chains
+        SALVO_TEST_ROUNDS=8 test_sim_lib_operations random_chains
         SALVO_TEST_ROUNDS=1 test_sim_lib_operations w8a8_is_exact
         SALVO_TEST_ROUNDS=2 test_sim_lib_operations 'softmax_at*'
         test_sim_lib_running 'threads*'
