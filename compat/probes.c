@@ -26,7 +26,7 @@
 #include <linux/iommu.h>
 #include <linux/platform_device.h>
 
-#define HAS_MEMBER(type, member) static_assert(sizeof_field(type, member))
+#define HAS_MEMBER(type, member) static_assert(sizeof_field(type, member) > 0)
 #define CAN_CALL(call) static_assert(sizeof(call))
 /* Only a name that the kernel does not declare can be given a meaning here. */
 #define LACKS(name) enum { name }
@@ -43,6 +43,10 @@ HAS_MEMBER(struct drm_driver, gem_prime_mmap);
 static_assert(__same_type(((struct platform_driver *)NULL)->remove(NULL), int));
 #endif
 
+#ifdef SALVO_OLD_FENCE_SEQNO
+HAS_MEMBER(struct dma_fence_ops, use_64bit_seqno);
+#endif
+
 #ifdef SALVO_OLD_PRIORITY_MIN
 LACKS(DRM_SCHED_PRIORITY_LOW);
 #endif
@@ -53,6 +57,11 @@ CAN_CALL(drm_sched_init(NULL, NULL, 0, 0, 0, NULL, NULL, NULL, NULL));
 
 #ifdef SALVO_OLD_SCHED_INIT_11
 CAN_CALL(drm_sched_init(NULL, NULL, NULL, 0, 0, 0, 0, NULL, NULL, NULL, NULL));
+#endif
+
+#ifdef SALVO_OLD_SCHED_FIXED_RQS
+/* Later kernels have submit_wq in between, and num_rqs with it. */
+static_assert(offsetof(struct drm_sched_init_args, timeout_wq) == sizeof(void *));
 #endif
 
 #ifdef SALVO_OLD_JOB_INIT_3

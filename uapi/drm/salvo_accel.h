@@ -88,7 +88,7 @@ enum drm_salvo_param {
 	DRM_SALVO_PARAM_MAX_RELOCS = 8,
 	/** @DRM_SALVO_PARAM_MAX_SLOTS: Slots in a program. */
 	DRM_SALVO_PARAM_MAX_SLOTS = 9,
-	/** @DRM_SALVO_PARAM_MAX_TIMEOUT_NS: The longest timeout that a program may need. */
+	/** @DRM_SALVO_PARAM_MAX_TIMEOUT_NS: The longest that any job can hold a core. */
 	DRM_SALVO_PARAM_MAX_TIMEOUT_NS = 10,
 	/** @DRM_SALVO_PARAM_MAX_PROGRAMS: Programs in a file, destroyed ones with jobs too. */
 	DRM_SALVO_PARAM_MAX_PROGRAMS = 11,
@@ -183,7 +183,7 @@ struct drm_salvo_bo_sync {
 enum drm_salvo_priority {
 	/** @DRM_SALVO_PRIORITY_NORMAL: The default. */
 	DRM_SALVO_PRIORITY_NORMAL = 0,
-	/** @DRM_SALVO_PRIORITY_LOW: Runs when no other queue is ready. */
+	/** @DRM_SALVO_PRIORITY_LOW: Runs when no other queue is ready for its core. */
 	DRM_SALVO_PRIORITY_LOW = 1,
 	/** @DRM_SALVO_PRIORITY_HIGH: Needs CAP_SYS_NICE, or fails with EACCES. */
 	DRM_SALVO_PRIORITY_HIGH = 2,
@@ -209,7 +209,8 @@ struct drm_salvo_queue_create {
 /**
  * struct drm_salvo_queue_destroy - Argument of DRM_IOCTL_SALVO_QUEUE_DESTROY.
  *
- * Does not wait. A running job finishes and the others are cancelled, as when the file is closed.
+ * Does not wait. A running job finishes and the others are cancelled, as when the file is closed,
+ * each once its own dependencies have signalled.
  */
 struct drm_salvo_queue_destroy {
 	/** @queue: The queue's handle. */
@@ -504,7 +505,11 @@ struct drm_salvo_program_create {
 	__u32 kick_count;
 	/** @pad: Must be zero. */
 	__u32 pad;
-	/** @timeout_ns: Returns how long one job may hold a core before it is reset. */
+	/**
+	 * @timeout_ns: Returns how long one job may hold a core before it is reset. A job of
+	 * several kicks gets longer while each ends within half a second of the last, up to
+	 * DRM_SALVO_PARAM_MAX_TIMEOUT_NS.
+	 */
 	__u64 timeout_ns;
 	/** @refusal: Returns the details of a refusal. */
 	struct drm_salvo_refusal refusal;
@@ -529,7 +534,7 @@ struct drm_salvo_program_destroy {
  * struct drm_salvo_binding - The memory behind one slot of one job.
  *
  * The job takes a write fence on the buffer if the program writes any slot bound to it, and a
- * read fence otherwise. It keeps the buffer alive.
+ * read fence otherwise. It keeps the buffer and its addresses until shortly after it has ended.
  */
 struct drm_salvo_binding {
 	/** @handle: The buffer. */
@@ -569,7 +574,8 @@ struct drm_salvo_job {
 	struct drm_salvo_array cleans;
 	/**
 	 * @in_syncs: The &struct drm_salvo_sync entries to wait for. Each must have its fence
-	 * already, or the ioctl fails with EINVAL. One that ends in an error cancels the job.
+	 * already, or the ioctl fails with EINVAL. One that ends in an error cancels the job. A
+	 * timeline remembers the error only of its latest point and of those still pending.
 	 */
 	struct drm_salvo_array in_syncs;
 	/** @out_syncs: The &struct drm_salvo_sync entries that receive the job's fence. */

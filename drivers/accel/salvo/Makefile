@@ -17,6 +17,7 @@ salvo-y := \
 	salvo_hw.o \
 	salvo_job.o \
 	salvo_power.o \
+	salvo_prime.o \
 	salvo_probe.o \
 	salvo_program.o \
 	salvo_queue.o \

@@ -9,13 +9,14 @@
 #include "salvo_compat.h"
 #include "salvo_device.h"
 #include "salvo_drv.h"
+#include "salvo_prime.h"
 
 static struct salvo_bo *to_salvo_bo(struct drm_gem_object *gem)
 {
 	return container_of(gem, struct salvo_bo, shmem.base);
 }
 
-/* The DMA mapping also cleans the fresh pages, so an invalidate cannot uncover older contents. */
+/* Mapping our own pages for DMA cleans them, so nothing can uncover their older contents. */
 static struct sg_table *pin(struct salvo_bo *bo)
 {
 	struct drm_gem_object *gem = salvo_bo_gem(bo);
@@ -163,6 +164,7 @@ static const struct drm_gem_object_funcs salvo_bo_funcs = {
 	.free = salvo_bo_free,
 	.open = salvo_bo_open,
 	.close = salvo_bo_close,
+	.export = salvo_prime_export,
 	.print_info = drm_gem_shmem_object_print_info,
 	.pin = drm_gem_shmem_object_pin,
 	.unpin = drm_gem_shmem_object_unpin,
@@ -187,10 +189,18 @@ struct drm_gem_object *salvo_bo_alloc(struct drm_device *drm, size_t size)
 	return salvo_bo_gem(bo);
 }
 
+static struct drm_gem_shmem_object *create(struct drm_device *drm, size_t size)
+{
+	struct drm_gem_shmem_object *shmem = drm_gem_shmem_create(drm, size);
+
+	/* That is shmem's word for a failed inode allocation, and ours for a full address space. */
+	return shmem == ERR_PTR(-ENOSPC) ? ERR_PTR(-ENOMEM) : shmem;
+}
+
 /* A new buffer that the NPU can only read. It gets no handle, so no client can map or bind it. */
 struct salvo_mapping *salvo_mapping_create_private(struct salvo_client *client, size_t size)
 {
-	struct drm_gem_shmem_object *shmem = drm_gem_shmem_create(&client->sdev->drm, size);
+	struct drm_gem_shmem_object *shmem = create(&client->sdev->drm, size);
 	struct salvo_mapping *mapping;
 
 	if (IS_ERR(shmem))
@@ -212,7 +222,7 @@ int salvo_ioctl_bo_create(struct drm_device *drm, void *data, struct drm_file *f
 	if (args->size > SALVO_VM_SIZE)
 		return -ENOSPC;
 
-	shmem = drm_gem_shmem_create(drm, args->size);
+	shmem = create(drm, args->size);
 	if (IS_ERR(shmem))
 		return PTR_ERR(shmem);
 

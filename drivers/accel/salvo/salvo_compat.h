@@ -41,7 +41,7 @@
 	.poll = drm_poll, .read = drm_read, .llseek = noop_llseek,	\
 	SALVO_UNSIGNED_OFFSET .mmap = drm_gem_mmap
 /* Much software takes card0 for the display and renderD128 for the GPU. */
-#define SALVO_LOAD_AFTER	"rockchipdrm panthor"
+#define SALVO_LOAD_AFTER	" rockchipdrm panthor"
 #endif
 
 #ifdef FOP_UNSIGNED_OFFSET
@@ -73,6 +73,13 @@
 #define SALVO_REMOVE_DONE
 #endif
 
+#ifdef SALVO_OLD_FENCE_SEQNO
+#define SALVO_FENCE_64BIT_SEQNO	.use_64bit_seqno = true,
+#define dma_fence_init64	dma_fence_init
+#else
+#define SALVO_FENCE_64BIT_SEQNO
+#endif
+
 #ifdef SALVO_OLD_PRIORITY_MIN
 #define DRM_SCHED_PRIORITY_LOW	DRM_SCHED_PRIORITY_MIN
 #endif
@@ -90,7 +97,9 @@ static inline int salvo_sched_init(struct drm_gpu_scheduler *sched,
 #else
 	const struct drm_sched_init_args args = {
 		.ops = ops,
+#ifndef SALVO_OLD_SCHED_FIXED_RQS
 		.num_rqs = DRM_SCHED_PRIORITY_COUNT,
+#endif
 		.credit_limit = 1,
 		.timeout = MAX_SCHEDULE_TIMEOUT,
 		.name = name,

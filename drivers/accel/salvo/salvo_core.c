@@ -16,12 +16,17 @@
 #include "salvo_client.h"
 #include "salvo_compat.h"
 #include "salvo_device.h"
+#include "salvo_drv.h"
 #include "salvo_hw.h"
 #include "salvo_job.h"
 #include "salvo_program.h"
 #include "salvo_trace.h"
 
-static void detach_vm(struct salvo_core *core)
+/* The least time that a kick gets after the interrupt before it. */
+#define GRACE_JIFFIES	(HZ / 2)
+#define LONGEST_JIFFIES	(SALVO_MAX_TIMEOUT_NS / NSEC_PER_SEC * HZ)
+
+static void detach_domain(struct salvo_core *core)
 {
 	lockdep_assert_held(&core->vm_lock);
 
@@ -30,16 +35,33 @@ static void detach_vm(struct salvo_core *core)
 	WRITE_ONCE(core->vm, NULL);
 }
 
-/* The next job attaches again, which restores the IOMMU. A faulted one detaches only if reset. */
+/* Call it when no fault handler can run. */
+static void forget_fault(struct salvo_core *core)
+{
+	if (core->faulted) {
+		WRITE_ONCE(core->faulted, false);
+		enable_irq(core->hw->irq);
+	}
+}
+
+/* The next job attaches again, which restores the IOMMU. */
 static void reset(struct salvo_core *core)
 {
-	lockdep_assert_held(&core->vm_lock);
-
 	/* Also waits for the IOMMU's handler, which must not read a core in reset. */
 	disable_irq(core->hw->irq);
 	salvo_hw_reset(core->hw);
-	detach_vm(core);
+	detach_domain(core);
+	forget_fault(core);
 	enable_irq(core->hw->irq);
+}
+
+/* An IOMMU that faulted after its job had ended would refuse to detach until it is reset. */
+static void detach_vm(struct salvo_core *core)
+{
+	if (READ_ONCE(core->faulted))
+		reset(core);
+	else
+		detach_domain(core);
 }
 
 static int switch_vm(struct salvo_core *core, struct salvo_vm *vm)
@@ -47,7 +69,7 @@ static int switch_vm(struct salvo_core *core, struct salvo_vm *vm)
 	int ret;
 
 	/* Nobody else detaches the address space of a job that has claimed the core. */
-	if (READ_ONCE(core->vm) == vm)
+	if (READ_ONCE(core->vm) == vm && !READ_ONCE(core->faulted))
 		return 0;
 
 	mutex_lock(&core->vm_lock);
@@ -115,10 +137,21 @@ static void kick(struct salvo_core *core, const struct salvo_kick *next)
 	salvo_hw_kick(core->hw, next, salvo_program_copy(core->job->program, core)->address);
 }
 
+/* It is never cancelled, so most jobs find it set early enough and need not touch a timer. */
+static void wake_watchdog_by(struct salvo_core *core, unsigned long when)
+{
+	lockdep_assert_held(&core->lock);
+
+	if (core->watchdog_set && !time_before(when, core->watchdog_at))
+		return;
+	core->watchdog_set = true;
+	core->watchdog_at = when;
+	mod_delayed_work(salvo_watchdog_wq, &core->watchdog, max_t(long, when - jiffies, 0));
+}
+
 void salvo_core_run(struct salvo_core *core, struct salvo_job *job)
 {
 	struct salvo_program *program = job->program;
-	unsigned long timeout = program->timeout_jiffies;
 	bool cookie;
 
 	/*
@@ -134,8 +167,9 @@ void salvo_core_run(struct salvo_core *core, struct salvo_job *job)
 	salvo_program_bind(program, core, job->addresses);
 
 	spin_lock_irq(&core->lock);
-	core->deadline = jiffies + timeout;
-	mod_delayed_work(system_highpri_wq, &core->watchdog, timeout);
+	core->deadline = jiffies + program->timeout_jiffies;
+	core->last_deadline = jiffies + LONGEST_JIFFIES;
+	wake_watchdog_by(core, core->deadline);
 	kick(core, program->image.kicks);
 	spin_unlock_irq(&core->lock);
 	dma_fence_end_signalling(cookie);
@@ -153,7 +187,17 @@ static void hand_to_watchdog(struct salvo_core *core, enum drm_salvo_verdict ver
 	lockdep_assert_held(&core->lock);
 
 	core->verdict = verdict;
-	mod_delayed_work(system_highpri_wq, &core->watchdog, 0);
+	wake_watchdog_by(core, jiffies);
+}
+
+/* A job of many kicks is slow, not hung, when the CPU is late in serving its interrupts. */
+static void note_progress(struct salvo_core *core)
+{
+	unsigned long graced = jiffies + GRACE_JIFFIES;
+
+	if (time_after(graced, core->deadline))
+		core->deadline = time_before(graced, core->last_deadline) ? graced :
+									    core->last_deadline;
 }
 
 /* Returns the job if these interrupts completed it. */
@@ -167,12 +211,12 @@ static struct salvo_job *advance(struct salvo_core *core, u32 irqs)
 	} else if (!(irqs & core->kick->irq_mask)) {
 		/* Not ours to act on; the deadline still stands. */
 	} else if (core->kick + 1 < image->kicks + image->kick_count) {
+		note_progress(core);
 		kick(core, core->kick + 1);
 	} else if (job->program->dispatch == DRM_SALVO_DISPATCH_INLINE) {
 		/* The interrupt may have come from the first sub-task, with engines still going. */
 		hand_to_watchdog(core, DRM_SALVO_VERDICT_DONE);
 	} else {
-		cancel_delayed_work(&core->watchdog);
 		release(core);
 		return job;
 	}
@@ -208,20 +252,23 @@ void salvo_core_iommu_fault(struct salvo_core *core, u32 address)
 		hand_to_watchdog(core, DRM_SALVO_VERDICT_FAULTED);
 	}
 	/* The access may be replayed for ever, and the IOMMU's driver logs each fault. */
-	if (core->kick && !core->irq_silenced) {
-		core->irq_silenced = true;
+	if (!core->faulted) {
+		WRITE_ONCE(core->faulted, true);
 		disable_irq_nosync(core->hw->irq);
 	}
 	spin_unlock_irqrestore(&core->lock, flags);
 }
 
-/* Pending if the job that armed the watchdog has finished in the meantime. */
+/* Pending unless there is a job whose time is up, or which was handed over. */
 static enum drm_salvo_verdict take_verdict(struct salvo_core *core)
 {
 	enum drm_salvo_verdict verdict;
 
 	spin_lock_irq(&core->lock);
-	if (is_running(core) && time_after_eq(jiffies, core->deadline))
+	core->watchdog_set = false;
+	if (is_running(core) && time_before(jiffies, core->deadline))
+		wake_watchdog_by(core, core->deadline);
+	else if (is_running(core))
 		core->verdict = DRM_SALVO_VERDICT_TIMED_OUT;
 	verdict = core->verdict;
 	spin_unlock_irq(&core->lock);
@@ -244,12 +291,6 @@ static void salvo_core_watchdog(struct work_struct *work)
 	mutex_lock(&core->vm_lock);
 	reset(core);
 	mutex_unlock(&core->vm_lock);
-
-	/* With no address space attached, no fault can set this again. */
-	if (core->irq_silenced) {
-		core->irq_silenced = false;
-		enable_irq(core->hw->irq);
-	}
 
 	release_and_finish(core, verdict);
 	if (captured)
@@ -298,15 +339,19 @@ void salvo_core_power_down(struct salvo_core *core)
 	synchronize_irq(core->hw->irq);
 }
 
-/* Pausing waits for the running job, which its deadline bounds. */
 void salvo_core_pause(struct salvo_core *core, bool paused)
 {
 	spin_lock_irq(&core->lock);
 	core->paused = paused;
-	if (paused)
-		wait_event_lock_irq(core->idle, !core->job, core->lock);
-	else
-		wake_up_all(&core->idle);
+	wake_up_all(&core->idle);
+	spin_unlock_irq(&core->lock);
+}
+
+/* Waits for the job of a paused core, which its deadline bounds. */
+void salvo_core_drain(struct salvo_core *core)
+{
+	spin_lock_irq(&core->lock);
+	wait_event_lock_irq(core->idle, !core->job, core->lock);
 	spin_unlock_irq(&core->lock);
 }
 
@@ -350,6 +395,7 @@ int salvo_core_init(struct salvo_core *core, struct salvo_device *sdev)
 
 void salvo_core_detach_hw(struct salvo_core *core)
 {
+	forget_fault(core);
 	free_irq(core->hw->irq, core);
 	cancel_delayed_work_sync(&core->watchdog);
 	core->hw = NULL;

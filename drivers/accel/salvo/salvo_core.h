@@ -47,8 +47,8 @@ struct salvo_core {
 	bool powered;
 	/** @paused: The system is going to sleep, so no job may claim the core. */
 	bool paused;
-	/** @irq_silenced: An IOMMU fault disabled the interrupt until the reset. */
-	bool irq_silenced;
+	/** @faulted: An IOMMU fault has disabled the interrupt. The reset clears it, unlocked. */
+	bool faulted;
 	/** @job: The job that has claimed the core, or NULL. */
 	struct salvo_job *job;
 	/** @kick: Its kick in flight, or NULL before the first. */
@@ -59,6 +59,12 @@ struct salvo_core {
 	u32 fault_address;
 	/** @deadline: When @job times out, in jiffies. */
 	unsigned long deadline;
+	/** @last_deadline: How far progress can push @deadline. */
+	unsigned long last_deadline;
+	/** @watchdog_set: The watchdog has yet to look at the core, and will by @watchdog_at. */
+	bool watchdog_set;
+	/** @watchdog_at: In jiffies. */
+	unsigned long watchdog_at;
 	/** @started_at: When @job claimed the core. */
 	ktime_t started_at;
 	/** @busy_ns: The time that earlier jobs held the core. */
@@ -76,6 +82,7 @@ void salvo_core_forget_vm(struct salvo_core *core, struct salvo_vm *vm);
 void salvo_core_power_up(struct salvo_core *core);
 void salvo_core_power_down(struct salvo_core *core);
 void salvo_core_pause(struct salvo_core *core, bool paused);
+void salvo_core_drain(struct salvo_core *core);
 u64 salvo_core_busy_ns(struct salvo_core *core);
 
 #endif

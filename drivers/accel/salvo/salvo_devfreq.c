@@ -141,6 +141,20 @@ err_config:
 	return ret;
 }
 
+/* System sleep would switch the domain of such an IOMMU, which we do not hold, at any rate. */
+static bool has_iommu_without_core(void)
+{
+	struct device_node *core, *iommu;
+	bool found = false;
+
+	for_each_compatible_node(core, NULL, SALVO_HW_COMPATIBLE) {
+		iommu = of_parse_phandle(core, "iommus", 0);
+		found |= of_device_is_available(iommu) && !of_device_is_available(core);
+		of_node_put(iommu);
+	}
+	return found;
+}
+
 /* A table that cannot be used costs speed, not the device. */
 void salvo_devfreq_init(struct salvo_device *sdev)
 {
@@ -151,6 +165,10 @@ void salvo_devfreq_init(struct salvo_device *sdev)
 	if (!of_find_property(dev->of_node, "operating-points-v2", NULL))
 		return;
 
+	if (has_iommu_without_core()) {
+		dev_warn(dev, "not scaling the clock: a disabled core's IOMMU is enabled\n");
+		return;
+	}
 	ret = start_scaling(sdev, dev);
 	if (ret)
 		dev_warn(dev, "not scaling the clock (%pe): it needs npu-supply and devfreq\n",
@@ -188,21 +206,24 @@ void salvo_devfreq_resume(struct salvo_device *sdev)
 	}
 }
 
-/* No core may power down unless this succeeds. */
-int salvo_devfreq_suspend(struct salvo_device *sdev)
+/* Returns whether the clock is at the base rate, and so the cores may power down. */
+bool salvo_devfreq_suspend(struct salvo_device *sdev)
 {
 	struct salvo_devfreq *clock = &sdev->devfreq;
-	int ret;
+	struct salvo_hw *hw = clock_owner(sdev);
+	bool lowered;
 
 	if (!clock->devfreq)
-		return 0;
+		return true;
 
+	/* Only the rate matters here. The call also fails if the voltage could not follow it. */
 	mutex_lock(&clock->lock);
-	ret = dev_pm_opp_set_rate(clock_owner(sdev)->dev, BASE_HZ);
-	clock->powered = ret != 0;
+	dev_pm_opp_set_rate(hw->dev, BASE_HZ);
+	lowered = clk_get_rate(hw->clocks[SALVO_CLK_NPU].clk) <= BASE_HZ;
+	clock->powered = !lowered;
 	mutex_unlock(&clock->lock);
 
-	if (!ret)
+	if (lowered)
 		devfreq_suspend_device(clock->devfreq);
-	return ret;
+	return lowered;
 }

@@ -36,6 +36,6 @@ struct salvo_devfreq {
 void salvo_devfreq_init(struct salvo_device *sdev);
 void salvo_devfreq_fini(struct salvo_device *sdev);
 void salvo_devfreq_resume(struct salvo_device *sdev);
-int salvo_devfreq_suspend(struct salvo_device *sdev);
+bool salvo_devfreq_suspend(struct salvo_device *sdev);
 
 #endif

@@ -148,7 +148,7 @@ static SALVO_REMOVE_TYPE salvo_device_remove(struct platform_device *pdev)
 /* The next kernel or the firmware will switch power domains, which needs the base clock. */
 static void salvo_device_shutdown(struct platform_device *pdev)
 {
-	salvo_power_sleep(&pdev->dev);
+	component_master_del(&pdev->dev, &salvo_master_ops);
 }
 
 static struct platform_driver salvo_device_driver = {

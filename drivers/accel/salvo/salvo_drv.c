@@ -9,9 +9,10 @@
 #include "salvo_compat.h"
 #include "salvo_device.h"
 #include "salvo_drv.h"
+#include "salvo_prime.h"
 #include "salvo_program.h"
 
-struct workqueue_struct *salvo_cleanup_wq;
+struct workqueue_struct *salvo_cleanup_wq, *salvo_watchdog_wq;
 
 static int salvo_ioctl_get_param(struct drm_device *drm, void *data, struct drm_file *file)
 {
@@ -68,6 +69,7 @@ const struct drm_driver salvo_drm_driver = {
 	.open = salvo_client_open,
 	.postclose = salvo_client_close,
 	.gem_create_object = salvo_bo_alloc,
+	.gem_prime_import = salvo_prime_import,
 	.gem_prime_import_sg_table = drm_gem_shmem_prime_import_sg_table,
 	.ioctls = salvo_ioctls,
 	.num_ioctls = ARRAY_SIZE(salvo_ioctls),
@@ -82,15 +84,24 @@ const struct drm_driver salvo_drm_driver = {
 
 static int __init salvo_init(void)
 {
-	int ret;
+	int ret = -ENOMEM;
 
 	salvo_cleanup_wq = alloc_workqueue("salvo-cleanup", WQ_UNBOUND, 0);
 	if (!salvo_cleanup_wq)
-		return -ENOMEM;
-
+		return ret;
+	salvo_watchdog_wq = alloc_workqueue("salvo-watchdog",
+					    WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+	if (!salvo_watchdog_wq)
+		goto err_cleanup;
 	ret = salvo_device_register();
 	if (ret)
-		destroy_workqueue(salvo_cleanup_wq);
+		goto err_watchdog;
+	return 0;
+
+err_watchdog:
+	destroy_workqueue(salvo_watchdog_wq);
+err_cleanup:
+	destroy_workqueue(salvo_cleanup_wq);
 	return ret;
 }
 module_init(salvo_init);
@@ -98,10 +109,11 @@ module_init(salvo_init);
 static void __exit salvo_exit(void)
 {
 	salvo_device_unregister();
+	destroy_workqueue(salvo_watchdog_wq);
 	destroy_workqueue(salvo_cleanup_wq);
 }
 module_exit(salvo_exit);
 
 MODULE_DESCRIPTION("Rockchip RK3588 NPU, with validated command chains");
 MODULE_LICENSE("GPL");
-MODULE_SOFTDEP("pre: governor_simpleondemand " SALVO_LOAD_AFTER);
+MODULE_SOFTDEP("pre: governor_simpleondemand" SALVO_LOAD_AFTER);

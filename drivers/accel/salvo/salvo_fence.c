@@ -14,6 +14,7 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 
+#include "salvo_compat.h"
 #include "salvo_fence.h"
 
 struct salvo_fence {
@@ -41,6 +42,7 @@ static const struct dma_fence_ops salvo_fence_ops = {
 	.get_driver_name = salvo_fence_driver_name,
 	.get_timeline_name = salvo_fence_timeline_name,
 	.release = salvo_fence_release,
+	SALVO_FENCE_64BIT_SEQNO
 };
 
 /* Follow with salvo_fence_init() or salvo_fence_discard(). */
@@ -57,7 +59,7 @@ void salvo_fence_init(struct dma_fence *fence, u64 context, u64 seqno)
 
 	__module_get(THIS_MODULE);
 	spin_lock_init(lock);
-	dma_fence_init(fence, &salvo_fence_ops, lock, context, seqno);
+	dma_fence_init64(fence, &salvo_fence_ops, lock, context, seqno);
 }
 
 void salvo_fence_discard(struct dma_fence *fence)

@@ -72,6 +72,8 @@ u32 salvo_hw_take_irqs(const struct salvo_hw *hw)
 void salvo_hw_mask_irqs(const struct salvo_hw *hw)
 {
 	write_relaxed(hw, PC_INTERRUPT_MASK, 0);
+	/* The write must arrive before the clocks stop. */
+	salvo_hw_read(hw, PC_INTERRUPT_MASK);
 }
 
 /* This wipes the core's IOMMU too, which its driver does not notice. */

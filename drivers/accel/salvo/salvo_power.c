@@ -23,12 +23,16 @@ static int resume_and_get(struct device *dev)
 	return ret;
 }
 
-static void power_down_cores(struct salvo_device *sdev, unsigned int count)
+static void put_cores(struct salvo_device *sdev, unsigned int count)
 {
-	while (count--) {
-		salvo_core_power_down(&sdev->cores[count]);
+	while (count--)
 		pm_runtime_put_sync(sdev->cores[count].hw->dev);
-	}
+}
+
+static void stop_cores(struct salvo_device *sdev)
+{
+	for (unsigned int i = 0; i < sdev->core_count; i++)
+		salvo_core_power_down(&sdev->cores[i]);
 }
 
 static int salvo_runtime_resume(struct device *dev)
@@ -39,11 +43,14 @@ static int salvo_runtime_resume(struct device *dev)
 	for (unsigned int i = 0; i < sdev->core_count; i++) {
 		ret = resume_and_get(sdev->cores[i].hw->dev);
 		if (ret) {
-			power_down_cores(sdev, i);
+			put_cores(sdev, i);
 			return ret;
 		}
-		salvo_core_power_up(&sdev->cores[i]);
 	}
+
+	/* Only now: jobs may be left over from a failed wake-up, and would start at once. */
+	for (unsigned int i = 0; i < sdev->core_count; i++)
+		salvo_core_power_up(&sdev->cores[i]);
 	salvo_devfreq_resume(sdev);
 	return 0;
 }
@@ -53,9 +60,10 @@ static int salvo_runtime_suspend(struct device *dev)
 	struct salvo_device *sdev = dev_get_drvdata(dev);
 
 	/* Wasting power is better than the lock-up that a domain switch would now cause. */
-	if (salvo_devfreq_suspend(sdev))
+	if (!salvo_devfreq_suspend(sdev))
 		return -EBUSY;
-	power_down_cores(sdev, sdev->core_count);
+	stop_cores(sdev);
+	put_cores(sdev, sdev->core_count);
 	return 0;
 }
 
@@ -66,7 +74,7 @@ static void pause_cores(struct salvo_device *sdev, bool paused)
 }
 
 /* Running jobs finish first. Queued ones keep their PM references and run after the wake-up. */
-int salvo_power_sleep(struct device *dev)
+static int salvo_power_sleep(struct device *dev)
 {
 	struct salvo_device *sdev = dev_get_drvdata(dev);
 	int ret;
@@ -75,6 +83,9 @@ int salvo_power_sleep(struct device *dev)
 		return 0;
 
 	pause_cores(sdev, true);
+	for (unsigned int i = 0; i < sdev->core_count; i++)
+		salvo_core_drain(&sdev->cores[i]);
+
 	ret = pm_runtime_force_suspend(dev);
 	if (ret)
 		pause_cores(sdev, false);
@@ -143,8 +154,11 @@ void salvo_power_fini(struct salvo_device *sdev)
 
 	pm_runtime_disable(dev);
 	pm_runtime_dont_use_autosuspend(dev);
-	if (!pm_runtime_status_suspended(dev) && salvo_runtime_suspend(dev))
-		dev_crit(dev, "cannot lower the clock; the cores stay powered\n");
+	if (!pm_runtime_status_suspended(dev) && salvo_runtime_suspend(dev)) {
+		dev_crit(dev, "the clock is stuck above 200 MHz; powering down may hang the SoC\n");
+		stop_cores(sdev);
+		put_cores(sdev, sdev->core_count);
+	}
 	pm_runtime_set_suspended(dev);
 
 	salvo_devfreq_fini(sdev);

@@ -12,6 +12,5 @@ int salvo_power_init(struct salvo_device *sdev);
 void salvo_power_fini(struct salvo_device *sdev);
 int salvo_power_get(struct salvo_device *sdev);
 void salvo_power_put(struct salvo_device *sdev);
-int salvo_power_sleep(struct device *dev);
 
 #endif

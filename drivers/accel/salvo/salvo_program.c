@@ -5,6 +5,7 @@
 #include <linux/capability.h>
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
+#include <linux/user_namespace.h>
 #include <linux/vmalloc.h>
 
 #include "salvo_array.h"
@@ -59,7 +60,8 @@ static int choose_dispatch(u32 wanted)
 	case DRM_SALVO_DISPATCH_INLINE:
 		if (!READ_ONCE(unsafe_inline))
 			return -EOPNOTSUPP;
-		return capable(CAP_SYS_RAWIO) ? wanted : -EPERM;
+		/* Not audited, because GET_PARAM only asks. */
+		return ns_capable_noaudit(&init_user_ns, CAP_SYS_RAWIO) ? wanted : -EPERM;
 	default:
 		return -EINVAL;
 	}

@@ -26,6 +26,14 @@ bool salvo_queue_has_room(struct salvo_queue *queue, u64 seqno)
 	return seqno - queue->finished <= SALVO_MAX_QUEUED_JOBS;
 }
 
+/* From here on, a failure cancels the jobs up to @seqno too. */
+void salvo_queue_book(struct salvo_queue *queue, u64 seqno)
+{
+	guard(spinlock_irqsave)(&queue->lock);
+
+	queue->booked = max(queue->booked, seqno);
+}
+
 void salvo_queue_add(struct salvo_queue *queue, struct dma_fence *fence)
 {
 	guard(spinlock_irqsave)(&queue->lock);
@@ -50,7 +58,7 @@ void salvo_queue_record(struct salvo_queue *queue, u64 seqno, const struct salvo
 
 	/* A job that was swept up by an earlier failure must not take later submits with it. */
 	if (outcome->verdict != DRM_SALVO_VERDICT_DONE && seqno > queue->cancel_through)
-		queue->cancel_through = queue->submitted;
+		queue->cancel_through = queue->booked;
 }
 
 void salvo_queue_forget_fence(struct salvo_queue *queue, struct dma_fence *fence)

@@ -39,6 +39,7 @@ struct salvo_record {
  * @scheds: The schedulers of its cores.
  * @fence_context: The timeline of its jobs' fences.
  * @lock: Guards the fields below. Taken from the interrupt handler.
+ * @booked: The last number of the SUBMIT that is being committed, or else @submitted.
  * @submitted: The number of its latest job. Changes under &salvo_client.submit_lock too.
  * @finished: The number of the latest job that has ended.
  * @cancel_through: Jobs up to this number are cancelled when their turn comes.
@@ -51,6 +52,7 @@ struct salvo_queue {
 	struct drm_gpu_scheduler *scheds[SALVO_MAX_CORES];
 	u64 fence_context;
 	spinlock_t lock; /* see above */
+	u64 booked;
 	u64 submitted;
 	u64 finished;
 	u64 cancel_through;
@@ -62,6 +64,7 @@ void salvo_queue_put(struct salvo_queue *queue);
 int salvo_queue_destroy(struct salvo_client *client, u32 handle);
 
 bool salvo_queue_has_room(struct salvo_queue *queue, u64 seqno);
+void salvo_queue_book(struct salvo_queue *queue, u64 seqno);
 void salvo_queue_add(struct salvo_queue *queue, struct dma_fence *fence);
 bool salvo_queue_is_cancelled(struct salvo_queue *queue, u64 seqno);
 void salvo_queue_record(struct salvo_queue *queue, u64 seqno, const struct salvo_outcome *outcome);

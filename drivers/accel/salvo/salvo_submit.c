@@ -312,13 +312,16 @@ static void publish_fence(struct draft *draft)
 }
 
 /*
- * The point of no return. All of the jobs are on their queues' books before the first can run, so
- * that its failure cancels the others. The buffers are unlocked before that too, because a job
- * that has run no longer keeps them.
+ * The point of no return. The buffers are unlocked before any job can run, because one that has
+ * run no longer keeps them.
  */
 static void commit(struct submit *submit)
 {
 	struct draft *end = submit->drafts + submit->draft_count;
+
+	/* Last first, so that a failure ahead of them cancels all of a queue's new jobs or none. */
+	for (struct draft *draft = end; draft-- > submit->drafts;)
+		salvo_queue_book(draft->job->queue, draft->seqno);
 
 	for (struct draft *draft = submit->drafts; draft < end; draft++) {
 		struct salvo_job *job = draft->job;
