@@ -4,7 +4,9 @@
 import re
 from pathlib import Path
 
-SOURCES = sorted(Path(__file__).parent.glob("*_test.c"))
+ALL_SOURCES = sorted(Path(__file__).parent.glob("*_test.c"))
+# This one idles for a minute, unless the lab counts instructions and so skips idle time.
+SOURCES = [source for source in ALL_SOURCES if source.stem != "endless_test"]
 PROGRAMS = [source.stem for source in SOURCES]
 
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Large buffers, the address space, cgroups, and the cache maintenance that the kernel does. */
 
+#include <linux/dma-buf.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -167,10 +168,41 @@ TEST_F(memory, a_new_buffer_is_zeroed_and_cleaned)
 		ASSERT_EQ(0, ((u8 *)buffer.data)[i]);
 }
 
+TEST_F(memory, an_imported_buffer_is_cleaned)
+{
+	struct buffer buffer = { .size = PAGES * getpagesize() };
+	int dma_buf = try_udmabuf_create(buffer.size, &buffer.data);
+	const char *trace;
+
+	NEED(dma_buf >= 0, "udmabuf");
+	NEED_DMA_EVENTS();
+	must(try_buffer_import(self->npu.fd, dma_buf, &buffer.handle));
+	trace = trace_stop();
+	EXPECT_TRUE(CLEANED(&buffer, 0, buffer.size));
+}
+
+TEST_F(memory, an_exported_buffer_obeys_the_dma_buf_sync_ioctl)
+{
+	struct buffer *buffer = &self->npu.sum.buffers[SLOT_A];
+	int dma_buf = buffer_export(self->npu.fd, buffer->handle);
+	const char *trace, *invalidate, *clean;
+
+	NEED(trace_start("dma:dma_sync_sg_for_cpu dma:dma_sync_sg_for_device"),
+	     "root and the dma trace events");
+	must(try_ioctl(dma_buf, DMA_BUF_IOCTL_SYNC, &(u64){ DMA_BUF_SYNC_RW | DMA_BUF_SYNC_START }));
+	must(try_ioctl(dma_buf, DMA_BUF_IOCTL_SYNC, &(u64){ DMA_BUF_SYNC_RW | DMA_BUF_SYNC_END }));
+	trace = trace_stop();
+	invalidate = strstr(trace, "dma_sync_sg_for_cpu: salvo-npu");
+	clean = strstr(trace, "dma_sync_sg_for_device: salvo-npu");
+	ASSERT_TRUE(invalidate && invalidate < clean);
+	EXPECT_EQ(physical_address(buffer->data), number_after(invalidate, "dma_addrs={"));
+	EXPECT_EQ(physical_address(buffer->data), number_after(clean, "dma_addrs={"));
+}
+
 /* The page allocator hands out low pages too, to limit fragmentation. */
 static bool move_above_4_gib(int fd, struct buffer *buffer)
 {
-	for (int tries = 0; tries < 64; tries++) {
+	for (int tries = 0; tries < 600; tries++) {
 		if (physical_address(buffer->data) >= 4 * GIB)
 			return true;
 		buffer_create(fd, 1 << 20);

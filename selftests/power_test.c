@@ -6,11 +6,13 @@
 #define MHZ		1000000
 #define DEVFREQ		DRIVER_SYSFS "/*.npu/devfreq/*"
 #define FAIL_CLOCK	"/sys/module/salvo_lab/parameters/fail_clock"
+#define RAISE_IRQS	"/sys/module/salvo_lab/parameters/raise_irqs"
 #define PM_TEST_DELAY	"/sys/module/suspend/parameters/pm_test_delay"
 
 NPU_FIXTURE(power, true)
 
 #define NEED_DEVFREQ() NEED(!geteuid() && exists(DEVFREQ), "root and an OPP table")
+#define NEED_SYSTEM_SLEEP() NEED(!geteuid() && exists(PM_TEST_DELAY), "root and CONFIG_PM_DEBUG")
 
 static long long clock_hz(struct npu *npu)
 {
@@ -42,6 +44,25 @@ TEST_F(power, the_npu_sleeps_when_idle_and_buffers_do_not_wake_it)
 	sum->bindings[SLOT_OUT].handle = sum->buffers[SLOT_OUT].handle;
 	EXPECT_TRUE(npu_is_asleep());
 	EXPECT_TRUE(sum_runs(sum));
+}
+
+TEST_F(power, an_interrupt_while_asleep_touches_no_register)
+{
+	NEED_LAB();
+	NEED_ROOT();
+	ASSERT_TRUE(eventually(npu_is_asleep()));
+	lab("clear");
+	must(try_write_text(RAISE_IRQS, "1"));
+	sleep_ns(SETTLE_NS);
+	EXPECT_EQ(0, lab_count("mmio") + lab_count("mmu"));
+
+	/* While awake, the same interrupts do reach the handlers. */
+	NEED_GATE(&self->npu);
+	behind_gate(&self->npu, &self->npu.sum);
+	sum_submit(&self->npu.sum);
+	lab("clear");
+	must(try_write_text(RAISE_IRQS, "1"));
+	EXPECT_TRUE(eventually(lab_count("mmio")));
 }
 
 TEST_F(power, a_job_holds_the_power_after_its_ioctl)
@@ -77,7 +98,7 @@ TEST_F(power, system_sleep_drains_the_cores_and_keeps_the_queues)
 {
 	struct sum *gated = &self->npu.sum, busy;
 
-	NEED(!geteuid() && exists(PM_TEST_DELAY), "root and CONFIG_PM_DEBUG");
+	NEED_SYSTEM_SLEEP();
 	NEED_GATE(&self->npu);
 	sum_init(&busy, self->npu.other_fd, TASKS, 0);
 	if (lab_present())
@@ -95,6 +116,25 @@ TEST_F(power, system_sleep_drains_the_cores_and_keeps_the_queues)
 
 	ASSERT_EQ(0, sleep_and_wake());
 	EXPECT_TRUE(sum_runs(gated));
+}
+
+TEST_F(power, a_failed_wake_up_fails_the_queued_jobs)
+{
+	struct sum *sum = &self->npu.sum;
+
+	NEED_LAB();
+	NEED_SYSTEM_SLEEP();
+	NEED_GATE(&self->npu);
+	behind_gate(&self->npu, sum);
+	sum_submit(sum);
+	must(try_write_text(FAIL_CLOCK, "1"));
+	EXPECT_EQ(0, sleep_and_wake());
+	must(try_write_text(FAIL_CLOCK, "0"));
+
+	gate_open(&self->npu.gate);
+	EXPECT_EQ(DRM_SALVO_VERDICT_DEVICE_ERROR, verdict_of(sum->fd, &sum->job));
+	EXPECT_TRUE(sum_runs(sum));
+	EXPECT_TRUE(eventually(npu_is_asleep()));
 }
 
 TEST_F(power, the_clock_stays_put_without_an_opp_table)
@@ -116,8 +156,11 @@ TEST_F(power, load_raises_the_clock_and_idleness_lowers_it_first)
 	fastest = read_number(DEVFREQ "/max_freq");
 	lab_task_ns(50 * MS);
 	/* One busy core is enough. */
-	ASSERT_TRUE(eventually(sum_runs(sum) && lab_count("rate") == fastest &&
-			       lab_count("microvolts") == 850000));
+	for (int i = 0; i < 100; i++)
+		sum_submit(sum);
+	ASSERT_TRUE(eventually(lab_count("rate") == fastest && lab_count("microvolts") == 850000));
+	lab("task-ns=auto");
+	EXPECT_TRUE(sum_completes(sum));
 	ASSERT_TRUE(eventually(npu_is_asleep()));
 	EXPECT_EQ(200 * MHZ, lab_count("rate"));
 	EXPECT_EQ(700000, lab_count("microvolts"));

@@ -127,18 +127,18 @@ TEST_F(recovery, the_timeout_grows_with_the_work)
 	EXPECT_EQ(0, lab_count("resets"));
 }
 
-TEST_F(recovery, progress_does_not_extend_the_timeout)
+TEST_F(recovery, progress_extends_the_timeout)
 {
-	struct sum sum;
+	const u32 tasks = 25;
 	struct source source;
+	struct sum sum;
 
 	NEED_LAB();
-	source_sum(&source, TASKS);
+	source_sum(&source, tasks);
 	source.dispatch = DRM_SALVO_DISPATCH_STEPPED;
 	sum_init_from(&sum, self->npu.fd, &source, 0);
-	lab_task_ns(timeout_of(sum.fd, TASKS) / 2);
-	sum_submit(&sum);
-	EXPECT_EQ(DRM_SALVO_VERDICT_TIMED_OUT, verdict_of(sum.fd, &sum.job));
+	lab_task_ns(timeout_of(sum.fd, tasks) / 10);
+	EXPECT_TRUE(sum_runs(&sum));
 }
 
 TEST_F(recovery, an_interrupt_at_the_deadline_has_one_winner)

@@ -14,7 +14,7 @@ def cases(*prefixes):
 NO_OPP_TABLE = cases("power.load_raises", "power.a_rate_asked", "power.the_cooling")
 OPP_TABLE = cases("power.the_clock_stays_put")
 NO_FAULT_INJECTION = cases("nomem.")
-NO_DMA_EVENTS = cases("memory.the_kernel_syncs", "memory.an_unsuccessful", "memory.a_new_buffer")
+NO_DMA_EVENTS = cases("memory.the_kernel_syncs", "memory.an_", "memory.a_new_buffer")
 NO_TRACING = NO_DMA_EVENTS | cases("sharing_as_root.tracepoints")
 NO_UDMABUF = cases("sync_as_root.a_udmabuf")
 NO_MEMORY_STATISTICS = cases("sharing.fdinfo_counts_memory")

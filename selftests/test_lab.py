@@ -44,6 +44,11 @@ def test_the_enable_overlay_brings_disabled_nodes_back(lab):
     lab(*FAST, "--dt", "enabled", "--", "job_test")
 
 
+def test_no_job_holds_a_core_for_ever(lab):
+    outcomes = ktap.results(lab(*FAST, "--icount", "--", "endless_test").stdout)
+    assert list(outcomes.values()) == ["ok"]
+
+
 def test_takeover_from_rocket_is_reversible(lab):
     script = """
         owners() { for core in /sys/bus/platform/devices/*.npu; do readlink $core/driver; done; }

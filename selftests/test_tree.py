@@ -20,7 +20,7 @@ def test_each_failure_mode_names_a_test_or_a_reason(top):
     rows = re.findall(r"^   \* - (\d+)\n(.*?)(?=^   \* -|\Z)", text, re.M | re.S)
     assert [int(number) for number, _ in rows] == list(range(1, 48))
 
-    known = {case.rpartition(".")[2] for case in ktap.CASES}
+    known = {c.rpartition(".")[2] for s in ktap.ALL_SOURCES for c in ktap.declared_cases(s)}
     for source in (top / "drivers/accel/salvo/tests").glob("*.c"):
         known |= set(re.findall(r"KUNIT_CASE\w*\((\w+)", source.read_text()))
     known |= set(re.findall(r"def (test_\w+)", (top / "selftests/test_lab.py").read_text()))

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The cost of a job on rocket and on salvo, in one boot of the lab. Under --icount a nanosecond is
- * an instruction. Prints CSV.
+ * job_cost [SAMPLES]: the cost of a job on rocket and on salvo, in one boot of the lab. Under
+ * --icount a nanosecond is an instruction. Prints CSV.
  */
 
 #include <errno.h>
@@ -16,44 +16,38 @@
 #include "on_rocket.h"
 #include "tools/run/pass.h"
 
-#define WARM_UP		8
-#define SAMPLES		101
+#define WARM_UP		20
 #define UNRELATED	10000
 #define SYNC_BYTES	4096
 
 typedef void step_fn(void *state);
 
-static int compare(const void *a, const void *b)
-{
-	return *(const s64 *)a - *(const s64 *)b;
-}
+static int samples = 1000;
 
 static double per_step(const char *counter)
 {
-	return (double)lab_count(counter) / SAMPLES;
+	return (double)lab_count(counter) / samples;
 }
 
-/* The median leaves out the steps that a timer tick fell into. */
+/* The mean, so that deferred work such as freeing counts too. */
 static void measure(const char *name, u32 tasks, step_fn *step, void *state)
 {
-	s64 costs[SAMPLES];
 	long calls;
+	s64 cost;
 
 	for (int i = 0; i < WARM_UP; i++)
 		step(state);
 	lab("clear");
 	calls = system_calls;
-	for (int i = 0; i < SAMPLES; i++) {
-		costs[i] = now_ns();
+	cost = now_ns();
+	for (int i = 0; i < samples; i++)
 		step(state);
-		costs[i] = now_ns() - costs[i];
-	}
+	cost = now_ns() - cost;
 	calls = system_calls - calls;
 
-	qsort(costs, SAMPLES, sizeof(*costs), compare);
 	printf("%s,%s,%u,%lld,%g,%g,%g,%g\n", on_rocket ? "rocket" : "salvo", name, tasks,
-	       (long long)costs[SAMPLES / 2], per_step("irqs"), per_step("mmio"), per_step("mmu"),
-	       (double)calls / SAMPLES);
+	       (long long)cost / samples, per_step("irqs"), per_step("mmio"), per_step("mmu"),
+	       (double)calls / samples);
 	fflush(stdout);
 }
 
@@ -186,11 +180,13 @@ static void measure_driver(const struct layer *layer)
 	close(fd);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	struct layer layer;
 	u64 seed = 1;
 
+	if (argc > 1)
+		samples = max(atoi(argv[1]), 1);
 	layer_seed(&layer, PART_ATTENTION_FRONT, layer_shape("qwen3-0.6b"), &seed);
 	/* The device takes no time: it interrupts as soon as it is kicked. */
 	lab_task_ns(0);

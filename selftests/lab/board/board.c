@@ -5,8 +5,10 @@
  */
 
 #include <linux/clk-provider.h>
+#include <linux/interrupt.h>
 #include <linux/module.h>
 #include <linux/of.h>
+#include <linux/of_irq.h>
 #include <linux/platform_device.h>
 #include <linux/pm_clock.h>
 #include <linux/pm_domain.h>
@@ -23,6 +25,17 @@ void __iomem *board;
 static bool fail_clock;
 module_param(fail_clock, bool, 0644);
 MODULE_PARM_DESC(fail_clock, "Make the compute clock fail to start");
+
+static int raise_irqs(const char *value, const struct kernel_param *param)
+{
+	struct device_node *core;
+
+	for_each_compatible_node(core, NULL, "rockchip,rk3588-rknn-core")
+		irq_set_irqchip_state(of_irq_get(core, 0), IRQCHIP_STATE_PENDING, true);
+	return 0;
+}
+module_param_call(raise_irqs, raise_irqs, NULL, NULL, 0200);
+MODULE_PARM_DESC(raise_irqs, "Write to make each core's interrupt fire once, for no reason");
 
 /* The binding's number for each of the board block's gates and reset lines. */
 static const u32 gate_ids[] = {
