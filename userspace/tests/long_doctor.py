@@ -4,7 +4,6 @@
 from fnmatch import fnmatch
 
 import pytest
-
 from reports import field, lab_steps
 
 MAX_FREQ = "/sys/class/devfreq/*.npu/max_freq"

@@ -12,9 +12,7 @@ from reports import field
 def test_every_front_in_the_lab(shape, lab, tmp_path):
     fronts = list(make_fronts(tmp_path, shape, [1, 5, 64, 512], heavy_tails=True))
     errors, cosines = zip(*check_in_lab(lab, tmp_path, fronts, "--kernel", "latest"), strict=True)
-    print(
-        f"{len(fronts)} inputs: error {max(errors):.2e}, 1 - cosine {1 - min(cosines):.1e}"
-    )
+    print(f"{len(fronts)} inputs: error {max(errors):.2e}, 1 - cosine {1 - min(cosines):.1e}")
 
 
 def test_input_too_long_for_one_program(sim, build, tmp_path):

@@ -2,7 +2,6 @@
 """salvo doctor on a modelled RK3588 that is broken in one way after another."""
 
 import pytest
-
 from reports import field, lab_steps
 
 NODE = "/dev/accel/accel0"

@@ -87,7 +87,8 @@ def test_feed_forward_error_is_over_the_larger_of_input_and_output(run_layer, tm
     x[:, 0] += 128
     np.save(tmp_path / "a.npy", attention)
     result = run_layer(layer, x, "--part", "feed-forward", "--attention", tmp_path / "a.npy")
-    errors, _ = row_errors(np.load(tmp_path / "out/y.npy"), layer.feed_forward(x, attention)["y"], x)
+    want = layer.feed_forward(x, attention)["y"]
+    errors, _ = row_errors(np.load(tmp_path / "out/y.npy"), want, x)
     assert field(result.stdout, "y").startswith(f"error {errors.max():.2e}")
 
 

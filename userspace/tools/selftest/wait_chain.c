@@ -257,7 +257,7 @@ static int run_variants(struct experiment *experiment)
 	if (right[1])
 		print_field("answer", "yes: one task runs them all, and the wait word orders them");
 	else if (right[2] || right[3])
-		print_field("answer", "partly: enable words order them, but the wait word does not");
+		print_field("answer", "partly: enable words order them, the wait word does not");
 	else
 		print_field("answer", "no: one task does not run several operations in order");
 	return 0;
