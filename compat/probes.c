@@ -29,7 +29,7 @@
 #define HAS_MEMBER(type, member) static_assert(sizeof_field(type, member) > 0)
 #define CAN_CALL(call) static_assert(sizeof(call))
 /* Only a name that the kernel does not declare can be given a meaning here. */
-#define LACKS(name) enum { name }
+#define LACKS(name) static const char name[1] __maybe_unused
 
 #ifdef SALVO_OLD_DRIVER_DATE
 HAS_MEMBER(struct drm_driver, date);
@@ -78,6 +78,11 @@ LACKS(iommu_paging_domain_alloc);
 
 #ifdef SALVO_OLD_IOMMU_MAP
 CAN_CALL(iommu_map(NULL, 0, 0, 0, 0));
+#endif
+
+#ifdef SALVO_OLD_TIMEOUT_HEADER
+#include <drm/drm_utils.h>
+CAN_CALL(drm_timeout_abs_to_jiffies(0));
 #endif
 
 #ifdef SALVO_OLD_FDINFO

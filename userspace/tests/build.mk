@@ -13,4 +13,4 @@ TEST_PROGRAMS += $(UNIT_TESTS)
 check-long: ## Run the tests that take too long for make check
 	scripts/install-deps build test
 	$(MAKE) test-programs
-	$$(scripts/venv)/bin/pytest -rP userspace/tests/long_*.py
+	$$(scripts/venv)/bin/pytest -rP userspace/tests/long_*.py selftests/long_*.py

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""A short, seeded run of the fuzzers for the files that salvo run reads."""
+"""A short, seeded run of the fuzzers for the files that salvo run and salvo replay read."""
 
 import os
 
@@ -8,7 +8,7 @@ import pytest
 RUNS = 20000
 
 
-@pytest.mark.parametrize("name", ["config", "npy", "safetensors"])
+@pytest.mark.parametrize("name", ["case", "config", "npy", "safetensors"])
 def test_reader_survives(name, run, top, build, tmp_path):
     run("make", "-C", top, f"{os.environ.get('BUILD', 'build')}/fuzz/fuzz_{name}")
     options = ("-seed=1", f"-runs={RUNS}", "-close_fd_mask=3")

@@ -22,20 +22,21 @@ static struct sg_table *pin(struct salvo_bo *bo)
 	struct drm_gem_object *gem = salvo_bo_gem(bo);
 	struct sg_dma_page_iter page;
 	struct sg_table *sgt;
-	dma_addr_t *address;
+	dma_addr_t *addresses;
+	size_t count = 0;
 
 	sgt = drm_gem_shmem_get_pages_sgt(&bo->shmem);
 	if (IS_ERR(sgt) || gem->import_attach || bo->page_addresses)
 		return sgt;
 
-	address = kvmalloc_array(gem->size >> PAGE_SHIFT, sizeof(*address),
-				 GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	if (!address)
+	addresses = kvmalloc_array(gem->size >> PAGE_SHIFT, sizeof(*addresses),
+				   GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!addresses)
 		return ERR_PTR(-ENOMEM);
 
-	bo->page_addresses = address;
 	for_each_sgtable_dma_page(sgt, &page, 0)
-		*address++ = sg_page_iter_dma_address(&page);
+		addresses[count++] = sg_page_iter_dma_address(&page);
+	bo->page_addresses = addresses;
 	return sgt;
 }
 

@@ -17,7 +17,7 @@
 /* The length of the run of adjacent DMA addresses that starts at @offset. */
 static size_t contiguous_bytes(const struct salvo_bo *bo, u64 offset, size_t limit)
 {
-	const dma_addr_t *page = &bo->page_addresses[offset >> PAGE_SHIFT];
+	const dma_addr_t *page = &bo->page_addresses[PFN_DOWN(offset)];
 	size_t length = PAGE_SIZE - offset_in_page(offset);
 
 	for (; length < limit && page[1] == page[0] + PAGE_SIZE; page++)
@@ -30,7 +30,7 @@ static int sync_bytes(struct salvo_bo *bo, u64 offset, u64 size, enum drm_salvo_
 	struct device *dev = salvo_bo_gem(bo)->dev->dev;
 
 	while (size) {
-		dma_addr_t start = bo->page_addresses[offset >> PAGE_SHIFT] + offset_in_page(offset);
+		dma_addr_t start = bo->page_addresses[PFN_DOWN(offset)] + offset_in_page(offset);
 		size_t length = contiguous_bytes(bo, offset, min_t(u64, size, MAX_RUN));
 
 		if (op == DRM_SALVO_CACHE_CLEAN)

@@ -22,10 +22,10 @@
 #include "salvo_probes.h"
 #endif
 
-#if __has_include(<drm/drm_timeout.h>)
-#include <drm/drm_timeout.h>
-#else
+#ifdef SALVO_OLD_TIMEOUT_HEADER
 #include <drm/drm_utils.h>
+#else
+#include <drm/drm_timeout.h>
 #endif
 
 #if IS_ENABLED(CONFIG_DRM_ACCEL)
