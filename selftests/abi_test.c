@@ -66,7 +66,7 @@ TEST_F(abi, params_describe_the_device)
 		  get_param(fd, DRM_SALVO_PARAM_DISPATCH_MODES) & ~BIT(DRM_SALVO_DISPATCH_LINKED));
 	EXPECT_GT(get_param(fd, DRM_SALVO_PARAM_VERDICT_HISTORY),
 		  get_param(fd, DRM_SALVO_PARAM_MAX_QUEUED_JOBS));
-	EXPECT_EQ(-EINVAL, call(GET_PARAM, get_param, .param = DRM_SALVO_PARAM_VERDICT_HISTORY + 1));
+	EXPECT_EQ(-EINVAL, call(GET_PARAM, get_param, DRM_SALVO_PARAM_VERDICT_HISTORY + 1, 0, 0));
 }
 
 TEST_F(abi, padding_and_unknown_flags_are_refused)

@@ -97,25 +97,24 @@ TEST_F(isolation, handles_mean_nothing_in_another_file)
 	EXPECT_EQ(-ENOENT, try_submit(fd, &job, 1));
 }
 
+static int mappable_pages(int fd, u64 around)
+{
+	size_t page = getpagesize();
+	int count = 0;
+
+	for (u64 offset = around - 64 * page; offset < around + 64 * page; offset += page)
+		count += mmap(NULL, page, PROT_READ, MAP_SHARED, fd, offset) != MAP_FAILED;
+	return count;
+}
+
 TEST_F(isolation, only_a_clients_own_buffers_can_be_mapped)
 {
 	struct drm_salvo_bo_create own = { .size = 1 };
-	size_t page = getpagesize();
-	int mapped = 0;
 
-	/* Around it lie the other client's buffers, and the copies of its program. */
+	/* Around it lie the other client's buffers, and the copies of that client's program. */
 	must(try_ioctl(self->npu.other_fd, DRM_IOCTL_SALVO_BO_CREATE, &own));
-	for (u64 offset = own.mmap_offset - 64 * page; offset < own.mmap_offset + 64 * page;
-	     offset += page)
-		mapped += mmap(NULL, page, PROT_READ, MAP_SHARED, self->npu.other_fd, offset) !=
-			  MAP_FAILED;
-	EXPECT_EQ(1, mapped);
-
-	/* Nor can a program's owner map it: only the three buffers are there. */
-	mapped = 0;
-	for (u64 offset = own.mmap_offset - 64 * page; offset < own.mmap_offset; offset += page)
-		mapped += mmap(NULL, page, PROT_READ, MAP_SHARED, self->npu.fd, offset) != MAP_FAILED;
-	EXPECT_GE(SUM_SLOTS, mapped);
+	EXPECT_EQ(1, mappable_pages(self->npu.other_fd, own.mmap_offset));
+	EXPECT_GE(SUM_SLOTS, mappable_pages(self->npu.fd, own.mmap_offset));
 }
 
 TEST_F(isolation, clients_with_the_same_addresses_keep_their_own_data)

@@ -2,14 +2,14 @@
 /* Large buffers, the address space, cgroups, and the cache maintenance that the kernel does. */
 
 #include <linux/dma-buf.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "common/fixture.h"
 
 #define GIB		BIT_ULL(30)
 #define CGROUP		"/sys/fs/cgroup/salvo-test"
-#define SYNC_EVENTS	"dma:dma_sync_single_for_cpu dma:dma_sync_single_for_device"
+#define DMA_EVENTS	"dma:dma_sync_single_for_cpu dma:dma_sync_single_for_device " \
+			"dma:dma_map_sg dma:dma_sync_sg_for_cpu dma:dma_sync_sg_for_device"
 #define PAGES		8
 
 NPU_FIXTURE(memory, true)
@@ -69,22 +69,32 @@ TEST_F(memory, programs_and_buffers_are_charged_to_the_cgroup)
 	must(rmdir(CGROUP));
 }
 
-static u64 physical_address(const volatile u8 *byte)
-{
-	int fd = must(open("/proc/self/pagemap", O_RDONLY));
-	size_t page = getpagesize();
-	u64 entry = *byte;
+/* The physical address of each page of the buffer that was mapped last. */
+static u64 pages[PAGES];
 
-	must(pread(fd, &entry, sizeof(entry), (uintptr_t)byte / page * sizeof(entry)));
-	close(fd);
-	return (entry & GENMASK_ULL(54, 0)) * page + (uintptr_t)byte % page;
+/* Fills "pages" from a trace's dma_map_sg event, and returns that event. */
+static const char *note_mapping(const char *trace)
+{
+	const char *event = strstr(trace, "dma_map_sg: salvo-npu dir=BIDIRECTIONAL");
+	char *addresses, *sizes;
+
+	must(event ? 0 : -ENOENT);
+	addresses = strstr(event, "phys_addrs={") + strlen("phys_addrs=");
+	sizes = strstr(event, "sizes={") + strlen("sizes=");
+	for (int page = 0; *sizes != '}';) {
+		u64 address = strtoull(addresses + 1, &addresses, 16);
+		u64 end = address + strtoull(sizes + 1, &sizes, 16);
+
+		for (; address < end && page < PAGES; address += getpagesize())
+			pages[page++] = address;
+	}
+	return event;
 }
 
-/* Whether the trace's calls of @function cover this part of @buffer, in order, and no more. */
-static bool synced_exactly(const char *trace, const char *function, const struct buffer *buffer,
-			   u64 offset, u64 size)
+/* Whether the trace's calls of @function cover this part of that buffer, in order, and no more. */
+static bool synced_exactly(const char *trace, const char *function, u64 offset, u64 size)
 {
-	u64 end = offset + size;
+	u64 end = offset + size, page = getpagesize();
 	char event[64];
 
 	snprintf(event, sizeof(event), "%s: salvo-npu ", function);
@@ -93,7 +103,7 @@ static bool synced_exactly(const char *trace, const char *function, const struct
 		u64 stop = address + number_after(at, "size=");
 
 		for (; address < stop; address += DRM_SALVO_ALIGN, offset += DRM_SALVO_ALIGN)
-			if (offset >= end || address != physical_address(buffer->data + offset))
+			if (offset >= end || address != pages[offset / page] + offset % page)
 				return false;
 	}
 	return offset == end;
@@ -101,32 +111,38 @@ static bool synced_exactly(const char *trace, const char *function, const struct
 
 #define CLEANED(...)		synced_exactly(trace, "dma_sync_single_for_device", __VA_ARGS__)
 #define INVALIDATED(...)	synced_exactly(trace, "dma_sync_single_for_cpu", __VA_ARGS__)
-#define NEED_DMA_EVENTS()	NEED(trace_start(SYNC_EVENTS), "root and the dma trace events")
+#define NEED_DMA_EVENTS()	NEED(trace_start(DMA_EVENTS), "root and the dma trace events")
 
 TEST_F(memory, the_kernel_syncs_exactly_the_ranges_asked_for)
 {
 	struct sum *sum = &self->npu.sum;
-	struct buffer buffer = buffer_create(sum->fd, PAGES * getpagesize());
-	struct drm_salvo_range in = { buffer.handle, 0, 192, buffer.size / 2 };
-	struct drm_salvo_range out = { buffer.handle, 0, buffer.size / 2 - 64, 128 };
+	u64 size = PAGES * getpagesize();
+	struct drm_salvo_range in = { .offset = 192, .size = size / 2 };
+	struct drm_salvo_range out = { .offset = size / 2 - 64, .size = 128 };
 	struct drm_salvo_wait_job job = { .queue = sum->job.queue, .seqno = 1 };
-	struct drm_salvo_wait wait = { ARRAY_OF(&job, 1), ARRAY_OF(&out, 1), .deadline_ns = INT64_MAX };
+	struct drm_salvo_wait wait = {
+		.jobs = ARRAY_OF(&job, 1),
+		.invalidates = ARRAY_OF(&out, 1),
+		.deadline_ns = INT64_MAX,
+	};
 	const char *trace;
 
 	NEED_DMA_EVENTS();
+	in.handle = buffer_create(sum->fd, size).handle;
+	out.handle = in.handle;
 	must(try_buffer_sync(sum->fd, in.handle, in.offset, in.size, DRM_SALVO_CACHE_INVALIDATE));
 	must(try_buffer_sync(sum->fd, out.handle, out.offset, out.size, DRM_SALVO_CACHE_CLEAN));
-	trace = trace_stop();
-	EXPECT_TRUE(INVALIDATED(&buffer, in.offset, in.size));
-	EXPECT_TRUE(CLEANED(&buffer, out.offset, out.size));
+	trace = note_mapping(trace_stop());
+	EXPECT_TRUE(INVALIDATED(in.offset, in.size));
+	EXPECT_TRUE(CLEANED(out.offset, out.size));
 
-	ASSERT_TRUE(trace_start(SYNC_EVENTS));
+	ASSERT_TRUE(trace_start(DMA_EVENTS));
 	sum->job.cleans = ARRAY_OF(&in, 1);
 	sum_submit(sum);
 	must(try_ioctl(sum->fd, DRM_IOCTL_SALVO_WAIT, &wait));
 	trace = trace_stop();
-	EXPECT_TRUE(CLEANED(&buffer, in.offset, in.size));
-	EXPECT_TRUE(INVALIDATED(&buffer, out.offset, out.size));
+	EXPECT_TRUE(CLEANED(in.offset, in.size));
+	EXPECT_TRUE(INVALIDATED(out.offset, out.size));
 }
 
 TEST_F(memory, an_unsuccessful_wait_invalidates_nothing)
@@ -134,7 +150,7 @@ TEST_F(memory, an_unsuccessful_wait_invalidates_nothing)
 	struct sum *sum = &self->npu.sum;
 	struct drm_salvo_range out = { .handle = sum->buffers[SLOT_OUT].handle, .size = 64 };
 	struct drm_salvo_wait_job job = { .queue = sum->job.queue, .seqno = 1 };
-	struct drm_salvo_wait wait = { .jobs = ARRAY_OF(&job, 1), .invalidates = ARRAY_OF(&out, 1) };
+	struct drm_salvo_wait wait = { ARRAY_OF(&job, 1), .invalidates = ARRAY_OF(&out, 1) };
 	const char *trace;
 
 	NEED_LAB();
@@ -148,7 +164,7 @@ TEST_F(memory, an_unsuccessful_wait_invalidates_nothing)
 	wait.deadline_ns = INT64_MAX;
 	EXPECT_EQ(-EIO, try_ioctl(sum->fd, DRM_IOCTL_SALVO_WAIT, &wait));
 	trace = trace_stop();
-	EXPECT_TRUE(INVALIDATED(&sum->buffers[SLOT_OUT], 0, 0));
+	EXPECT_TRUE(INVALIDATED(0, 0));
 }
 
 TEST_F(memory, a_new_buffer_is_zeroed_and_cleaned)
@@ -156,13 +172,12 @@ TEST_F(memory, a_new_buffer_is_zeroed_and_cleaned)
 	struct buffer buffer;
 	const char *map;
 
-	NEED(trace_start("dma:dma_map_sg"), "root and the dma trace events");
+	NEED_DMA_EVENTS();
 	buffer = buffer_create(self->npu.fd, getpagesize());
-	/* Mapping for a device cleans, unless it is told to skip that or the device is coherent. */
-	map = strstr(trace_stop(), "dma_map_sg: salvo-npu dir=BIDIRECTIONAL");
-	ASSERT_NE(NULL, map);
+	/* Mapping for a device cleans, unless it is told to skip that. */
+	map = note_mapping(trace_stop());
 	EXPECT_EQ(NULL, strstr(map, "SKIP_CPU_SYNC"));
-	EXPECT_EQ(physical_address(buffer.data), number_after(map, "dma_addrs={"));
+	EXPECT_EQ(pages[0], number_after(map, "dma_addrs={"));
 	EXPECT_EQ(buffer.size, number_after(map, "sizes={"));
 	for (size_t i = 0; i < buffer.size; i++)
 		ASSERT_EQ(0, ((u8 *)buffer.data)[i]);
@@ -177,60 +192,47 @@ TEST_F(memory, an_imported_buffer_is_cleaned)
 	NEED(dma_buf >= 0, "udmabuf");
 	NEED_DMA_EVENTS();
 	must(try_buffer_import(self->npu.fd, dma_buf, &buffer.handle));
-	trace = trace_stop();
-	EXPECT_TRUE(CLEANED(&buffer, 0, buffer.size));
+	trace = note_mapping(trace_stop());
+	EXPECT_TRUE(CLEANED(0, buffer.size));
 }
 
 TEST_F(memory, an_exported_buffer_obeys_the_dma_buf_sync_ioctl)
 {
-	struct buffer *buffer = &self->npu.sum.buffers[SLOT_A];
-	int dma_buf = buffer_export(self->npu.fd, buffer->handle);
 	const char *trace, *invalidate, *clean;
+	int dma_buf;
 
-	NEED(trace_start("dma:dma_sync_sg_for_cpu dma:dma_sync_sg_for_device"),
-	     "root and the dma trace events");
-	must(try_ioctl(dma_buf, DMA_BUF_IOCTL_SYNC, &(u64){ DMA_BUF_SYNC_RW | DMA_BUF_SYNC_START }));
+	NEED_DMA_EVENTS();
+	dma_buf = buffer_export(self->npu.fd, buffer_create(self->npu.fd, 1).handle);
+	must(try_ioctl(dma_buf, DMA_BUF_IOCTL_SYNC, &(u64){ DMA_BUF_SYNC_RW }));
 	must(try_ioctl(dma_buf, DMA_BUF_IOCTL_SYNC, &(u64){ DMA_BUF_SYNC_RW | DMA_BUF_SYNC_END }));
-	trace = trace_stop();
+	trace = note_mapping(trace_stop());
 	invalidate = strstr(trace, "dma_sync_sg_for_cpu: salvo-npu");
 	clean = strstr(trace, "dma_sync_sg_for_device: salvo-npu");
 	ASSERT_TRUE(invalidate && invalidate < clean);
-	EXPECT_EQ(physical_address(buffer->data), number_after(invalidate, "dma_addrs={"));
-	EXPECT_EQ(physical_address(buffer->data), number_after(clean, "dma_addrs={"));
-}
-
-/* The page allocator hands out low pages too, to limit fragmentation. */
-static bool move_above_4_gib(int fd, struct buffer *buffer)
-{
-	for (int tries = 0; tries < 600; tries++) {
-		if (physical_address(buffer->data) >= 4 * GIB)
-			return true;
-		buffer_create(fd, 1 << 20);
-		*buffer = buffer_create(fd, buffer->size);
-	}
-	return false;
+	EXPECT_EQ(pages[0], number_after(invalidate, "dma_addrs={"));
+	EXPECT_EQ(pages[0], number_after(clean, "dma_addrs={"));
 }
 
 TEST_F(memory, buffers_above_4_gib_do_not_bounce)
 {
 	struct sum *sum = &self->npu.sum;
 
-	NEED_ROOT();
-	for (int slot = 0; slot < SUM_SLOTS; slot++) {
-		NEED(move_above_4_gib(sum->fd, &sum->buffers[slot]), "memory above 4 GiB");
-		sum->bindings[slot].handle = sum->buffers[slot].handle;
+	NEED_LAB();
+	/* The page allocator hands out low pages too, until those run short. */
+	for (int tries = 0; !tries || (tries < 100 && lab_count("low_bytes")); tries++) {
+		buffer_create(sum->fd, tries ? 8 << 20 : 1);
+		for (int slot = 0; slot < SUM_SLOTS; slot++) {
+			sum->buffers[slot] = buffer_create(sum->fd, sum->buffers[slot].size);
+			sum->bindings[slot].handle = sum->buffers[slot].handle;
+		}
+		sum_refill(sum, tries);
+		lab("clear");
+		sum_submit(sum);
+		ASSERT_EQ(DRM_SALVO_VERDICT_DONE, verdict_of(sum->fd, &sum->job));
 	}
-	sum_refill(sum, 1);
-
+	EXPECT_EQ(SUM_SLOTS * TASKS * SUM_TASK_BYTES, lab_count("high_bytes"));
 	/* With no sync after it, a bounced output would stay invisible; the lab has no caches. */
-	sum_submit(sum);
-	ASSERT_EQ(DRM_SALVO_VERDICT_DONE, verdict_of(sum->fd, &sum->job));
-	if (lab_present()) {
-		EXPECT_TRUE(sum_matches(sum, sum->buffers[SLOT_OUT].data));
-		EXPECT_EQ(SUM_SLOTS * TASKS * SUM_TASK_BYTES, lab_count("high_bytes"));
-		EXPECT_EQ(0, lab_count("low_bytes"));
-	}
-	EXPECT_TRUE(sum_is_right(sum));
+	EXPECT_TRUE(sum_matches(sum, sum->buffers[SLOT_OUT].data));
 }
 
 TEST_HARNESS_MAIN

@@ -16,23 +16,27 @@ FIXTURE_VARIANT(fault) {
 	const char *model_switch;
 	u32 dispatch;
 	u32 verdict;
-	int error;
+};
+
+static const int fence_errors[] = {
+	[DRM_SALVO_VERDICT_TIMED_OUT] = -ETIMEDOUT,
+	[DRM_SALVO_VERDICT_FAULTED] = -EFAULT,
+	[DRM_SALVO_VERDICT_DEVICE_ERROR] = -EIO,
 };
 
 #define LINKED		DRM_SALVO_DISPATCH_LINKED
-#define TIMED_OUT	DRM_SALVO_VERDICT_TIMED_OUT, -ETIMEDOUT
-#define FAULTED		DRM_SALVO_VERDICT_FAULTED, -EFAULT
+#define STEPPED		DRM_SALVO_DISPATCH_STEPPED
+#define TIMED_OUT	DRM_SALVO_VERDICT_TIMED_OUT
+#define FAULTED		DRM_SALVO_VERDICT_FAULTED
+#define DEVICE_ERROR	DRM_SALVO_VERDICT_DEVICE_ERROR
 
 FIXTURE_VARIANT_ADD(fault, lost_irq) { "lost-irq", "clear", LINKED, TIMED_OUT };
 FIXTURE_VARIANT_ADD(fault, hang) { "hang", "clear", LINKED, TIMED_OUT };
-FIXTURE_VARIANT_ADD(fault, stepped_hang) { "hang", "clear", DRM_SALVO_DISPATCH_STEPPED, TIMED_OUT };
+FIXTURE_VARIANT_ADD(fault, stepped_hang) { "hang", "clear", STEPPED, TIMED_OUT };
 FIXTURE_VARIANT_ADD(fault, iommu) { "iommu-fault", "fault-replay=off", LINKED, FAULTED };
 FIXTURE_VARIANT_ADD(fault, iommu_replayed) { "iommu-fault", "fault-replay=on", LINKED, FAULTED };
 FIXTURE_VARIANT_ADD(fault, iommu_silent) { "iommu-fault", "fault-irq=off", LINKED, TIMED_OUT };
-
-FIXTURE_VARIANT_ADD(fault, dma_error) {
-	"dma-error", "clear", LINKED, DRM_SALVO_VERDICT_DEVICE_ERROR, -EIO
-};
+FIXTURE_VARIANT_ADD(fault, dma_error) { "dma-error", "clear", LINKED, DEVICE_ERROR };
 
 FIXTURE_SETUP(fault)
 {
@@ -73,7 +77,8 @@ TEST_F(fault, fails_its_job_and_no_other_client)
 	EXPECT_EQ(variant->verdict, failed.verdict);
 	EXPECT_EQ(located ? SLOT_OUT : DRM_SALVO_NONE, failed.fault_slot);
 	EXPECT_EQ(located ? BAD_TASK * SUM_TASK_BYTES : 0, failed.fault_offset);
-	EXPECT_EQ(variant->error, sync_file_status(syncobj_to_sync_file(sum->fd, out.handle), 0));
+	EXPECT_EQ(fence_errors[variant->verdict],
+		  sync_file_status(syncobj_to_sync_file(sum->fd, out.handle), 0));
 	EXPECT_EQ(DRM_SALVO_VERDICT_CANCELLED, verdict_of(sum->fd, &pair[1]));
 
 	EXPECT_TRUE(sum_completes(&same_core));

@@ -148,7 +148,7 @@ TEST_F_TIMEOUT(sharing, ten_thousand_buffers_and_jobs_need_few_descriptors, 600)
 	}
 }
 
-static const char *fdinfo(int fd)
+static const char *usage_of(int fd)
 {
 	char path[64];
 
@@ -164,23 +164,23 @@ TEST_F(sharing, fdinfo_charges_time_to_its_client)
 	if (lab_present())
 		lab_task_ns(5 * MS);
 	ASSERT_TRUE(sum_runs(&self->npu.sum));
-	busy = number_after(fdinfo(fd), "drm-engine-npu:");
+	busy = number_after(usage_of(fd), "drm-engine-npu:");
 	EXPECT_LT(lab_present() ? TASKS * 5 * MS : 0, busy);
 	EXPECT_GT(now_ns() - start, busy);
-	EXPECT_EQ(0, number_after(fdinfo(idle), "drm-engine-npu:"));
+	EXPECT_EQ(0, number_after(usage_of(idle), "drm-engine-npu:"));
 
-	EXPECT_NE(NULL, strstr(fdinfo(fd), "drm-driver:\tsalvo\n"));
-	EXPECT_NE(number_after(fdinfo(fd), "drm-client-id:"),
-		  number_after(fdinfo(idle), "drm-client-id:"));
+	EXPECT_NE(NULL, strstr(usage_of(fd), "drm-driver:\tsalvo\n"));
+	EXPECT_NE(number_after(usage_of(fd), "drm-client-id:"),
+		  number_after(usage_of(idle), "drm-client-id:"));
 	EXPECT_EQ(__builtin_popcount(self->npu.cores),
-		  number_after(fdinfo(fd), "drm-engine-capacity-npu:"));
+		  number_after(usage_of(fd), "drm-engine-capacity-npu:"));
 }
 
 TEST_F(sharing, fdinfo_counts_memory)
 {
-	NEED(strstr(fdinfo(self->npu.fd), "drm-total-memory:"), "a kernel with DRM memory statistics");
+	NEED(strstr(usage_of(self->npu.fd), "drm-total-memory:"), "DRM memory statistics");
 	EXPECT_EQ(SUM_SLOTS * getpagesize() / 1024,
-		  number_after(fdinfo(self->npu.fd), "drm-resident-memory:"));
+		  number_after(usage_of(self->npu.fd), "drm-resident-memory:"));
 }
 
 TEST_F(sharing_as_root, tracepoints_follow_a_job)

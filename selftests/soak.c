@@ -230,7 +230,9 @@ int main(int argc, char **argv)
 
 	parse_options(argc, argv);
 	srandom(seed);
-	tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE,
+		     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	/* Touched now, so that its page is in the memory count at the start. */
 	tally->stop = false;
 	ksft_print_header();
 	ksft_set_plan(4);

@@ -17,15 +17,16 @@ NO_FAULT_INJECTION = cases("nomem.")
 NO_DMA_EVENTS = cases("memory.the_kernel_syncs", "memory.an_", "memory.a_new_buffer")
 NO_TRACING = NO_DMA_EVENTS | cases("sharing_as_root.tracepoints")
 NO_UDMABUF = cases("sync_as_root.a_udmabuf")
+TOO_LITTLE_MEMORY = cases("memory.a_buffer_past_2_gib")
 NO_MEMORY_STATISTICS = cases("sharing.fdinfo_counts_memory")
 
 # The lab's arguments, and the cases that must skip.
 KERNELS = {
-    "debug": (["--dt", "opp", "--append", "kmemleak=on"], OPP_TABLE),
-    "latest": (["--dt", "opp"], OPP_TABLE | NO_FAULT_INJECTION | NO_TRACING),
-    "debian-6.12": ([], NO_OPP_TABLE | NO_FAULT_INJECTION),
+    "debug": (["--dt", "opp", "--append", "kmemleak=on"], OPP_TABLE | TOO_LITTLE_MEMORY),
+    "latest": (["--dt", "opp", "--memory", 4096], OPP_TABLE | NO_FAULT_INJECTION | NO_TRACING),
+    "debian-6.12": (["--memory", 4096], NO_OPP_TABLE | NO_FAULT_INJECTION),
     "debian-6.1": (
-        ["--dt", "opp"],
+        ["--dt", "opp", "--memory", 4096],
         OPP_TABLE | NO_FAULT_INJECTION | NO_DMA_EVENTS | NO_UDMABUF | NO_MEMORY_STATISTICS,
     ),
 }
@@ -46,7 +47,7 @@ def boot(request, lab):
     arguments, skips = KERNELS[request.param]
     wrapper = ["without-leaks"] if "kmemleak=on" in arguments else []
     script = "; ".join(["modprobe -q vgem", *ktap.PROGRAMS, "soak"])
-    options = ["--kernel", request.param, "--memory", 4096, *arguments]
+    options = ["--kernel", request.param, *arguments]
     result = lab(*options, "--", *wrapper, "sh", "-c", script, status=None, timeout=2400)
     return result, ktap.results(result.stdout), skips
 

@@ -45,7 +45,8 @@ void source_write(struct source *source, u32 reg, u32 value)
 
 void source_address(struct source *source, u32 reg, enum sum_slot slot, u32 offset)
 {
-	source->relocs[source->reloc_count++] = (struct drm_salvo_reloc){ source->word_count, slot };
+	source->relocs[source->reloc_count++] =
+		(struct drm_salvo_reloc){ source->word_count, slot };
 	source_write(source, reg, offset);
 }
 

@@ -175,8 +175,10 @@ bool gate_close(struct gate *gate)
 
 void gate_open(struct gate *gate)
 {
+	u32 signal[2] = { gate->vgem_fence };
+
 	if (gate->vgem_fence)
-		must(try_ioctl(gate->fd, VGEM_FENCE_SIGNAL, (u32[2]){ gate->vgem_fence }));
+		must(try_ioctl(gate->fd, VGEM_FENCE_SIGNAL, signal));
 	else
 		must(try_ioctl(gate->fd, SW_SYNC_ADVANCE, &(u32){ 1 }));
 }
