@@ -9,7 +9,13 @@ DRIVER = "/sys/bus/platform/drivers/salvo"
 AS_NOBODY = "as-nobody salvo doctor"
 # The command, the problem and the advice. They run in this order, in one boot.
 CASES = {
-    "slow": ("salvo doctor", "no table of operating points", "rk3588-npu-opp.dtbo"),
+    "slow": ("salvo doctor", "no table", " /usr/share/salvo/overlays/rk3588-npu-opp.dtbo"),
+    "another prefix": (
+        "mkdir -p /tmp/bin /tmp/share/salvo/overlays && cp $(which salvo) /tmp/bin && "
+        "/tmp/bin/salvo doctor",
+        "no table",
+        " /tmp/share/salvo/overlays/rk3588-npu-opp.dtbo",
+    ),
     "root's node": (AS_NOBODY, f"no permission to open {NODE}", f"chgrp render {NODE}"),
     "not in the group": (
         f"chgrp render {NODE} && chmod 660 {NODE} && {AS_NOBODY}",
@@ -60,7 +66,7 @@ def test_case(name, steps):
     _, problem, advice = CASES[name]
     assert problem in field(steps[name].text, "problem")
     assert advice in field(steps[name].text, "mend")
-    assert steps[name].status == (name != "slow")
+    assert steps[name].status == (name not in ("slow", "another prefix"))
 
 
 def test_container_needs_only_the_node(steps):

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,9 +11,10 @@
 
 #include "survey.h"
 #include "tools/common/device.h"
+#include "tools/common/files.h"
 #include "tools/common/options.h"
 
-#define OVERLAYS	"/usr/share/salvo/overlays"
+#define OVERLAYS	"share/salvo/overlays"
 #define BOOT_CLOCK_MHZ	200
 
 #define problem(...)	print_field("problem", __VA_ARGS__)
@@ -23,16 +25,32 @@ static const char usage[] =
 	"usage: salvo doctor\n"
 	"Say why the NPU is missing or slow, and how to mend that. It changes nothing.\n";
 
+/* Under the prefix that this program was installed with, or else where the package puts them. */
+static char *find_overlays(void)
+{
+	char *program = realpath("/proc/self/exe", NULL);
+	char *folder = xasprintf("%s/" OVERLAYS, program ? dirname(dirname(program)) : "/usr");
+
+	free(program);
+	if (!access(folder, F_OK))
+		return folder;
+	free(folder);
+	return xasprintf("/usr/" OVERLAYS);
+}
+
 static void mend_with_overlay(const char *kind)
 {
+	char *folder = find_overlays();
+
 	if (!access("/boot/armbianEnv.txt", F_OK)) {
-		mend("sudo install -Dt /boot/overlay-user " OVERLAYS "/rk3588-npu-%s.dtbo", kind);
+		mend("sudo install -Dt /boot/overlay-user %s/rk3588-npu-%s.dtbo", folder, kind);
 		more("Add rk3588-npu-%s to user_overlays= in /boot/armbianEnv.txt, and reboot.",
 		     kind);
-		return;
+	} else {
+		mend("sudo cp %s/rk3588-npu-%s.dtbo /boot/", folder, kind);
+		more("Add it to the boot entry (fdtoverlays in extlinux.conf), and reboot.");
 	}
-	mend("sudo cp " OVERLAYS "/rk3588-npu-%s.dtbo /boot/", kind);
-	more("Add it to the boot entry (fdtoverlays in extlinux.conf), and reboot.");
+	free(folder);
 }
 
 static void explain_slow_clock(const struct survey *survey)
