@@ -10,7 +10,7 @@ $(BUILD)/overlays/%.dtbo: drivers/accel/salvo/overlays/%.dtso \
 			  $(wildcard drivers/accel/salvo/overlays/*.h drivers/accel/salvo/overlays/*.dtsi)
 	scripts/compile-dt $< $@
 
-$(BUILD)/man/salvo.1: Documentation/commands.rst
+$(BUILD)/man/salvo.1: packaging/salvo.rst Documentation/commands.rst
 $(BUILD)/man/salvo-takeover.8: packaging/salvo-takeover.rst
 $(BUILD)/man/salvo.1 $(BUILD)/man/salvo-takeover.8:
 	mkdir -p $(@D) && rst2man --halt=warning $< $@
