@@ -21,78 +21,86 @@ static struct salvo_record *record_of(struct salvo_queue *queue, u64 seqno)
 
 bool salvo_queue_has_room(struct salvo_queue *queue, u64 seqno)
 {
-	guard(spinlock_irqsave)(&queue->lock);
+	bool has_room;
 
-	return seqno - queue->finished <= SALVO_MAX_QUEUED_JOBS;
+	spin_lock_irq(&queue->lock);
+	has_room = seqno - queue->finished <= SALVO_MAX_QUEUED_JOBS;
+	spin_unlock_irq(&queue->lock);
+	return has_room;
 }
 
 /* From here on, a failure cancels the jobs up to @seqno too. */
 void salvo_queue_book(struct salvo_queue *queue, u64 seqno)
 {
-	guard(spinlock_irqsave)(&queue->lock);
-
+	spin_lock_irq(&queue->lock);
 	queue->booked = max(queue->booked, seqno);
+	spin_unlock_irq(&queue->lock);
 }
 
 void salvo_queue_add(struct salvo_queue *queue, struct dma_fence *fence)
 {
-	guard(spinlock_irqsave)(&queue->lock);
-
+	spin_lock_irq(&queue->lock);
 	queue->submitted = fence->seqno;
 	*record_of(queue, fence->seqno) = (struct salvo_record){ .fence = fence };
+	spin_unlock_irq(&queue->lock);
 }
 
 bool salvo_queue_is_cancelled(struct salvo_queue *queue, u64 seqno)
 {
-	guard(spinlock_irqsave)(&queue->lock);
+	bool cancelled;
 
-	return seqno <= queue->cancel_through;
+	spin_lock_irq(&queue->lock);
+	cancelled = seqno <= queue->cancel_through;
+	spin_unlock_irq(&queue->lock);
+	return cancelled;
 }
 
 void salvo_queue_record(struct salvo_queue *queue, u64 seqno, const struct salvo_outcome *outcome)
 {
-	guard(spinlock_irqsave)(&queue->lock);
+	unsigned long flags;
 
+	spin_lock_irqsave(&queue->lock, flags);
 	record_of(queue, seqno)->outcome = *outcome;
 	queue->finished = seqno;
 
 	/* A job that was swept up by an earlier failure must not take later submits with it. */
 	if (outcome->verdict != DRM_SALVO_VERDICT_DONE && seqno > queue->cancel_through)
 		queue->cancel_through = queue->booked;
+	spin_unlock_irqrestore(&queue->lock, flags);
 }
 
 void salvo_queue_forget_fence(struct salvo_queue *queue, struct dma_fence *fence)
 {
 	struct salvo_record *record;
 
-	guard(spinlock_irqsave)(&queue->lock);
-
+	spin_lock_irq(&queue->lock);
 	record = record_of(queue, fence->seqno);
 	if (record->fence == fence)
 		record->fence = NULL;
+	spin_unlock_irq(&queue->lock);
 }
 
 /* Gives the outcome of a job whose fence has signalled, and otherwise a reference to the fence. */
 int salvo_queue_recall(struct salvo_queue *queue, u64 seqno, struct salvo_record *record)
 {
 	const struct salvo_record *kept;
+	int ret = 0;
 
-	guard(spinlock_irqsave)(&queue->lock);
-
-	if (!seqno || seqno > queue->submitted)
-		return -EINVAL;
-	if (queue->submitted - seqno >= SALVO_VERDICT_HISTORY)
-		return -ESTALE;
-
+	spin_lock_irq(&queue->lock);
 	kept = record_of(queue, seqno);
-	if (kept->fence && !dma_fence_is_signaled(kept->fence))
+	if (!seqno || seqno > queue->submitted)
+		ret = -EINVAL;
+	else if (queue->submitted - seqno >= SALVO_VERDICT_HISTORY)
+		ret = -ESTALE;
+	else if (kept->fence && !dma_fence_is_signaled(kept->fence))
 		*record = (struct salvo_record){
 			.fence = dma_fence_get(kept->fence),
 			.outcome.fault_slot = DRM_SALVO_NONE,
 		};
 	else
 		*record = (struct salvo_record){ .outcome = kept->outcome };
-	return 0;
+	spin_unlock_irq(&queue->lock);
+	return ret;
 }
 
 /* Every job holds a reference, so the entity is empty here and nothing gets killed. */
