@@ -68,6 +68,14 @@ def test_takeover_from_rocket_is_reversible(lab):
     assert "a program is using salvo" in result.stderr
 
 
+def test_the_render_node_loads_after_the_display_and_the_gpu(run, top):
+    run(top / "selftests/lab/prepare", "debian-6.12")
+    module = top / "build/lab/debian-6.12/module/drivers/accel/salvo/salvo.ko"
+    softdep = run("modinfo", "-F", "softdep", module).stdout.split()
+    assert softdep[0] == "pre:"
+    assert {"rockchipdrm", "panthor"} <= set(softdep)
+
+
 def test_the_render_node_serves_a_container_with_nothing_else(lab):
     script = """
         mknod /tmp/node c 226 128; chmod 666 /tmp/node

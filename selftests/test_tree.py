@@ -53,6 +53,14 @@ def test_a_kernel_that_lacks_an_option_is_refused_in_one_line(run, top):
     assert re.fullmatch(r"salvo needs CONFIG_DRM_SCHED, .*\n", result.stderr)
 
 
+def test_a_kernel_that_is_too_old_is_refused_in_one_line(run, top, tmp_path):
+    (tmp_path / "linux").mkdir()
+    version = "#define LINUX_VERSION_MAJOR 5\n#define LINUX_VERSION_PATCHLEVEL 10\n"
+    (tmp_path / "linux/version.h").write_text(version)
+    result = run(top / "compat/probe", "cc", f"-I{tmp_path}", status=1)
+    assert result.stderr == "salvo needs Linux 6.1 or later\n"
+
+
 def files_under(root):
     return {str(path.relative_to(root)) for path in root.rglob("*") if not path.is_dir()}
 
