@@ -7,6 +7,8 @@ import ktap
 import pytest
 
 FAST = ("--kernel", "latest")
+# It has /dev/mem, through which an unpowered core can be read.
+STOCK = ("--kernel", "debian-6.1", "--append", "iomem=relaxed")
 
 
 def test_status_streams_shares_and_counters(lab, tmp_path):
@@ -24,7 +26,7 @@ def test_status_streams_shares_and_counters(lab, tmp_path):
     ("arguments", "cause"),
     [
         (["--", "sh", "-c", "echo '<4>WARNING: made up' >/dev/kmsg"], "kernel's log has a report"),
-        (["--driver", "none", "--", "devmem", "0xfdab0000"], "model complaint"),
+        ([*STOCK, "--driver", "none", "--", "devmem", "0xfdab0000"], "model complaint"),
         (["--npu", "colour=red", "--", "true"], "failed: npu colour=red"),
         (["--param", "dispatch=sideways", "--", "true"], "failed: modprobe salvo"),
     ],

@@ -32,9 +32,9 @@ def test_each_failure_mode_names_a_test_or_a_reason(top):
 
 def test_the_uapi_compiles_alone_with_one_layout_and_no_holes(run, top):
     layouts = {}
-    for target in "aarch64", "armv7", "i386", "x86_64":
+    for target in "aarch64", "armv7a", "i386", "x86_64":
         result = run(
-            *("clang", f"--target={target}-linux-gnu", "-std=c89", "-fsyntax-only", "-Wpadded"),
+            *("clang", f"--target={target}-linux-gnueabi", "-std=c89", "-fsyntax-only", "-Wpadded"),
             *("-Werror", "-Xclang", "-fdump-record-layouts-complete", "-x", "c"),
             *("-isystem/usr/include/libdrm", "-isystem/usr/aarch64-linux-gnu/include"),
             top / "uapi/drm/salvo_accel.h",
