@@ -3,6 +3,7 @@
 
 #include <linux/devcoredump.h>
 #include <linux/sizes.h>
+#include <linux/sysfs.h>
 #include <linux/vmalloc.h>
 
 #include "salvo_device.h"
@@ -44,7 +45,7 @@ bool salvo_dump_capture(struct salvo_core *core)
 
 	dev_err_ratelimited(core->hw->dev, "%s; resetting the core\n", causes[core->verdict]);
 
-	/* Pairs with the release in write_dump(). */
+	/* Pairs with the release in salvo_dump_work(). */
 	if (smp_load_acquire(&dump->program))
 		return false;
 
@@ -76,27 +77,54 @@ static size_t format_header(const struct salvo_core *core, char *text, u32 addre
 }
 
 /* The program's next job may already have patched the addresses in the words. */
-static void write_dump(struct work_struct *work)
+static void write_dump(struct salvo_core *core)
 {
-	struct salvo_core *core = container_of(work, struct salvo_core, dump.work);
 	struct salvo_dump *dump = &core->dump;
-	struct salvo_program *program = dump->program;
-	const struct salvo_copy *copy = salvo_program_copy(program, core);
+	const struct salvo_copy *copy = salvo_program_copy(dump->program, core);
 	u32 first = dump->kick->offset / sizeof(u64);
-	u32 count = min_t(u32, program->image.word_count - first, MAX_WORDS);
+	u32 count = min_t(u32, dump->program->image.word_count - first, MAX_WORDS);
 	size_t size = HEADER_CHARS + count * WORD_CHARS, used;
 	char *text = vmalloc(size);
 
-	if (text) {
-		used = format_header(core, text, copy->address + dump->kick->offset);
-		for (u32 i = 0; i < count; i++)
-			used += scnprintf(text + used, size - used, "%016llx\n",
-					  copy->words[first + i]);
-		dev_coredumpv(core->sdev->drm.dev, text, used, GFP_KERNEL);
+	if (!text)
+		return;
+	used = format_header(core, text, copy->address + dump->kick->offset);
+	for (u32 i = 0; i < count; i++)
+		used += scnprintf(text + used, size - used, "%016llx\n", copy->words[first + i]);
+	dev_coredumpv(core->sdev->drm.dev, text, used, GFP_KERNEL);
+}
+
+/*
+ * devcoredump keeps one dump per device, but its own test misses one that is being added or is
+ * expiring, and then it warns about the link. So we go by the link, one core at a time.
+ */
+static void write_dump_unless_kept(struct salvo_core *core)
+{
+	static DEFINE_MUTEX(lock);
+	struct kernfs_node *link;
+
+	mutex_lock(&lock);
+	link = sysfs_get_dirent(core->sdev->drm.dev->kobj.sd, "devcoredump");
+	if (link)
+		sysfs_put(link);
+	else
+		write_dump(core);
+	mutex_unlock(&lock);
+}
+
+static void salvo_dump_work(struct work_struct *work)
+{
+	struct salvo_core *core = container_of(work, struct salvo_core, dump.work);
+	struct salvo_program *program = core->dump.program;
+	int idx;
+
+	if (drm_dev_enter(&core->sdev->drm, &idx)) {
+		write_dump_unless_kept(core);
+		drm_dev_exit(idx);
 	}
 
 	/* Hands the fields back to salvo_dump_capture(). */
-	smp_store_release(&dump->program, NULL);
+	smp_store_release(&core->dump.program, NULL);
 	salvo_program_put(program);
 }
 
@@ -107,5 +135,5 @@ void salvo_dump_publish(struct salvo_core *core)
 
 void salvo_dump_init(struct salvo_dump *dump)
 {
-	INIT_WORK(&dump->work, write_dump);
+	INIT_WORK(&dump->work, salvo_dump_work);
 }
