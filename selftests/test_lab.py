@@ -51,6 +51,18 @@ def test_no_job_holds_a_core_for_ever(lab):
     assert list(outcomes.values()) == ["ok"]
 
 
+def test_salvo_decode_reads_a_core_dump(lab):
+    script = """
+        if salvo run --shape smollm2-135m --tokens 1 --dispatch linked; then exit 1; fi
+        dump=/sys/devices/platform/salvo-npu/devcoredump/data
+        until [ -e $dump ]; do sleep 0.1; done
+        salvo decode --brief $dump
+    """
+    result = lab(*FAST, "--npu", "inject=hang,task=3", "--timeout", 300, "--", "sh", "-ec", script)
+    assert "timed out" in result.stderr
+    assert re.search(r"task \d+: matmul fp16 1x576x", result.stdout)
+
+
 def test_takeover_from_rocket_is_reversible(lab):
     script = """
         owners() { for core in /sys/bus/platform/devices/*.npu; do readlink $core/driver; done; }

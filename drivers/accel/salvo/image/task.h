@@ -124,7 +124,7 @@ static inline u32 salvo_task_slot(const struct salvo_task *task, u32 reg)
 
 static inline u32 salvo_task_field(const struct salvo_task *task, u64 field)
 {
-	u32 mask = field;
+	u32 mask = field & U32_MAX;
 
 	return (salvo_task_value(task, field >> 32) & mask) >> __ffs(mask);
 }
