@@ -46,7 +46,8 @@ def on(kernel):
 def boot(request, lab):
     arguments, skips = KERNELS[request.param]
     wrapper = ["without-leaks"] if "kmemleak=on" in arguments else []
-    script = "; ".join(["modprobe -q vgem", *ktap.PROGRAMS, "soak"])
+    # The harness explains a failure on standard error, and that belongs beside its case.
+    script = "; ".join(["exec 2>&1", "modprobe -q vgem", *ktap.PROGRAMS, "soak"])
     options = ["--kernel", request.param, *arguments]
     result = lab(*options, "--", *wrapper, "sh", "-c", script, status=None, timeout=2400)
     return result, ktap.results(result.stdout), skips
