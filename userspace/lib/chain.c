@@ -242,7 +242,9 @@ struct salvo_tensor *salvo_chain_matmul(struct salvo_chain *chain, struct salvo_
 
 	if (chain_check_building(chain))
 		return NULL;
-	if (!weights || weights->buffer->device != chain->device)
+	if (!weights)
+		return refuse(chain, "matmul: the weights are missing");
+	if (weights->buffer->device != chain->device)
 		return refuse(chain, "matmul: the weights are not on the chain's device handle");
 	if (!takes(chain, OPERATION_MATMUL, x, weights->integer ? SALVO_I8 : SALVO_F16))
 		return NULL;

@@ -68,6 +68,9 @@ static struct salvo_program *create_program(struct salvo_chain *chain, const str
 		task_encode(&encoder, task, &chain->stages.items[task->stage]);
 	}
 	program = program_create(chain->device, encoder.commands, dispatch);
+	if (!program && errno == E2BIG)
+		error_set(E2BIG, "the chain is too large for one job, so use fewer rows: %s",
+			  salvo_last_error());
 	salvo_commands_destroy(encoder.commands);
 	return program;
 }

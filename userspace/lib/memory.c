@@ -144,6 +144,10 @@ struct address weights_address(struct lowering *lowering, const struct salvo_wei
 
 	while (index < plan->weights.count && plan->weights.items[index] != weights->buffer)
 		index++;
+	/* The chain's own buffer takes one slot. */
+	if (index == SALVO_MAX_SLOTS - 1)
+		lowering_fail(lowering, E2BIG, "a chain takes at most %u weights and fronts",
+			      SALVO_MAX_SLOTS - 1);
 	if (index == plan->weights.count && !array_append(&plan->weights, weights->buffer))
 		lowering_fail(lowering, ENOMEM, "out of memory");
 	return (struct address){ REGION_WEIGHTS + index, weights_offset(weights, slice, output) };

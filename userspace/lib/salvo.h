@@ -282,7 +282,7 @@ struct salvo_weights_desc {
 
 /**
  * salvo_weights_create() - Pack a layer into device memory, once for all chains and row counts.
- * @device: The device.
+ * @device: The device. NULL passes on the failure of salvo_device_open().
  * @desc: The layer.
  *
  * Return: The weights, or NULL: ERANGE if a value is not finite in half precision, ENOSPC if the
@@ -521,7 +521,8 @@ struct salvo_chain_options {
  * @chain: The chain, to which nothing can be appended afterwards.
  * @options: The options, or NULL for the defaults.
  *
- * Return: 0 or -1.
+ * Return: 0, or -1: E2BIG if a job would pass one of the driver's limits, ENOSPC if the handle's
+ * address space is full. After a failure the chain can only be destroyed.
  */
 int salvo_chain_compile(struct salvo_chain *chain, const struct salvo_chain_options *options);
 

@@ -129,6 +129,9 @@ static int fill_buffer(struct salvo_device *device, u32 count, struct salvo_weig
 	struct salvo_buffer *buffer;
 	u64 size = 0;
 
+	/* salvo_device_open() has left its own message. */
+	if (!device)
+		return -1;
 	for (u32 i = 0; i < count; i++) {
 		weights[i] = weights_plan(&descs[i], names[i]);
 		if (!weights[i])

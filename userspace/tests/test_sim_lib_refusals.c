@@ -33,6 +33,7 @@ static struct salvo_tensor *input(enum salvo_type type, u32 columns)
 
 static void opening(void **state __maybe_unused)
 {
+	struct salvo_weights_desc desc = { sizeof(desc), 1, 1, floats(values), none };
 	char *node = strdup(getenv("SALVO_DEVICE") ?: "");
 
 	assert_refused(!salvo_device_open("/dev/null"), ENODEV, "/dev/null is not a DRM device");
@@ -40,7 +41,8 @@ static void opening(void **state __maybe_unused)
 	assert_refused(!salvo_device_open(NULL), ENOENT, "SALVO_DEVICE: cannot open /nonexistent");
 	setenv("SALVO_DEVICE", node, 1);
 	free(node);
-	/* The failure survives a chain that is built on it. */
+	/* The failure survives weights and a chain that are built on it. */
+	assert_refused(!salvo_weights_create(NULL, &desc), ENOENT, "nonexistent");
 	assert_refused(salvo_chain_compile(salvo_chain_create(NULL, 1), NULL), ENOENT,
 		       "nonexistent");
 	assert_refused(salvo_device_set_dispatch(device, 4), EINVAL, "unknown dispatch mode 4");
@@ -82,6 +84,7 @@ static void layers(void **state __maybe_unused)
 	struct salvo_weights *foreign = assert_made(salvo_weights_create(other, &desc));
 	struct salvo_weights *narrow = assert_made(salvo_weights_create(device, &desc));
 
+	assert_step_refused(salvo_chain_matmul(chain, x, NULL), "the weights are missing");
 	assert_step_refused(salvo_chain_matmul(chain, x, foreign), "not on the chain's device");
 	assert_step_refused(salvo_chain_matmul(chain, x, narrow), "256 columns, the weights 100");
 	values[299] = 65520;
@@ -153,6 +156,8 @@ static void fronts(void **state __maybe_unused)
 	desc.rope = create_rope(&(struct rope_config){ .theta = 100 }, 64, 0);
 	assert_refused(!salvo_front_create(device, &desc), EINVAL, "v_matrix is missing");
 	desc.v_matrix = floats(values);
+	assert_refused(!salvo_front_create(salvo_device_open("/dev/null"), &desc), ENODEV,
+		       "not a DRM device");
 	front = assert_made(salvo_front_create(device, &desc));
 	assert_step_refused(!salvo_chain_front(chain, x, front, qkv), "hidden size is 64");
 	desc.kv_heads = 0;
@@ -181,6 +186,31 @@ static void compiling(void **state __maybe_unused)
 		x = salvo_chain_silu(chain, x);
 	salvo_chain_output(chain, x);
 	assert_refused(salvo_chain_compile(chain, NULL), E2BIG, "65536 tasks");
+}
+
+/* Each product has weights of its own. */
+static int compile_products(u32 rows, u32 width, u32 count)
+{
+	struct salvo_weights_desc desc = { sizeof(desc), width, width, floats(values), none };
+
+	start_chain(rows);
+	x = input(SALVO_F16, width);
+	while (count--) {
+		struct salvo_weights *weights = assert_made(salvo_weights_create(device, &desc));
+
+		x = salvo_chain_matmul(chain, x, weights);
+		salvo_weights_destroy(weights);
+	}
+	salvo_chain_output(chain, x);
+	return salvo_chain_compile(chain, NULL);
+}
+
+static void the_drivers_limits_in_a_chains_terms(void **state __maybe_unused)
+{
+	assert_ok(compile_products(1, 1, 1023));
+	assert_refused(compile_products(1, 1, 1024), E2BIG, "at most 1023 weights");
+	assert_refused(compile_products(1 << 16, WIDTH, 200), E2BIG, "use fewer rows");
+	assert_non_null(strstr(salvo_last_error(), "timeout"));
 }
 
 static void reading_and_writing(void **state __maybe_unused)
@@ -264,6 +294,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(ropes),
 		cmocka_unit_test(fronts),
 		cmocka_unit_test(compiling),
+		cmocka_unit_test(the_drivers_limits_in_a_chains_terms),
 		cmocka_unit_test(reading_and_writing),
 		cmocka_unit_test(a_row_past_the_norms_range),
 		cmocka_unit_test(programs_and_jobs),
