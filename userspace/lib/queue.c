@@ -56,8 +56,11 @@ static struct salvo_queue *keep_if_created(struct salvo_queue *queue)
 struct salvo_queue *salvo_queue_create(struct salvo_device *device, uint32_t core_mask,
 				       enum salvo_priority priority)
 {
-	struct salvo_queue *queue = queue_alloc(device, core_mask);
+	struct salvo_queue *queue;
 
+	if (priority > SALVO_PRIORITY_HIGH)
+		return fail_null(EINVAL, "unknown priority %u", priority);
+	queue = queue_alloc(device, core_mask);
 	if (!queue)
 		return NULL;
 	queue->handle = create_handle(device, core_mask, priority);

@@ -278,6 +278,7 @@ static void programs_and_jobs(void **state __maybe_unused)
 	assert_ok(salvo_buffer_clean(buffer, 99, 1));
 	assert_refused(salvo_buffer_invalidate(buffer, 99, 2), ERANGE, "100-byte buffer");
 	assert_refused(!salvo_queue_create(device, 8, 0), EINVAL, "absent core");
+	assert_refused(!salvo_queue_create(device, 0, 3), EINVAL, "unknown priority 3");
 	assert_refused(salvo_jobs_submit(NULL, 0, NULL), EINVAL, "not 0");
 	assert_refused(salvo_jobs_wait(NULL, 65, 0), E2BIG, "not 65");
 	salvo_buffer_destroy(buffer);
