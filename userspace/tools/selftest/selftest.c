@@ -75,6 +75,15 @@ static bool print_cell(struct selftest *test, const struct check *check,
 	return right;
 }
 
+static void end_line(u32 tasks, const struct outcome outcomes[MODES])
+{
+	printf("%5u\n", tasks);
+	for (u32 mode = 0; mode < MODES; mode++)
+		if (*outcomes[mode].failure)
+			printf("    %s: %s\n", salvo_dispatch_name(modes[mode]),
+			       outcomes[mode].failure);
+}
+
 static void run_check(struct selftest *test, const struct check *check)
 {
 	struct outcome outcomes[MODES] = { 0 };
@@ -91,11 +100,7 @@ static void run_check(struct selftest *test, const struct check *check)
 		outcomes[mode] = attempt(test->device, check);
 		test->failures[mode] += !print_cell(test, check, &outcomes[mode]);
 	}
-	printf("%5u\n", outcomes[STEPPED].tasks);
-	for (u32 mode = 0; mode < MODES; mode++)
-		if (*outcomes[mode].failure)
-			printf("    %s: %s\n", salvo_dispatch_name(modes[mode]),
-			       outcomes[mode].failure);
+	end_line(outcomes[STEPPED].tasks, outcomes);
 }
 
 static void print_heading(const char *title)
@@ -146,15 +151,19 @@ static int time_further_add(struct salvo_device *device, u32 count, u32 rows, u3
 
 static void check_speed(struct selftest *test, const char *label, u32 count, u32 rows, u32 columns)
 {
+	struct outcome outcomes[MODES] = { 0 };
+
 	printf(LABEL, label);
 	for (u32 mode = 0; mode < MODES; mode++) {
 		char text[32] = "skipped";
 		double seconds;
 
+		fflush(stdout);
 		salvo_device_set_dispatch(test->device, modes[mode]);
 		if (mode >= test->first_mode) {
 			if (time_further_add(test->device, count, rows, columns, &seconds)) {
 				snprintf(text, sizeof(text), "FAILED");
+				outcome_note_failure(&outcomes[mode]);
 				test->failures[mode]++;
 			} else {
 				snprintf(text, sizeof(text), "%.1f us", seconds * 1e6);
@@ -162,7 +171,7 @@ static void check_speed(struct selftest *test, const char *label, u32 count, u32
 		}
 		printf(CELL, text);
 	}
-	printf("%5u\n", count);
+	end_line(count, outcomes);
 }
 
 static void check_layer(struct selftest *test, const char *label, enum layer_part part,

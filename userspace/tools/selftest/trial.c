@@ -12,7 +12,7 @@
 /* Rounds past TRIAL_ROUNDS start only within this time, which matters on a model. */
 #define MAX_SECONDS 1
 
-static void note_failure(struct outcome *outcome)
+void outcome_note_failure(struct outcome *outcome)
 {
 	snprintf(outcome->failure, sizeof(outcome->failure), "%s", salvo_last_error());
 }
@@ -107,7 +107,7 @@ struct outcome try_operation(struct salvo_device *device, const struct operation
 	struct outcome outcome = { 0 };
 
 	if (!trial.chain || run_trial(&trial, rounds, &outcome))
-		note_failure(&outcome);
+		outcome_note_failure(&outcome);
 	salvo_chain_destroy(trial.chain);
 	matrix_free(&trial.gain);
 	matrix_free(&trial.projection.weight);
@@ -186,7 +186,7 @@ struct outcome try_w8a8(struct salvo_device *device)
 	struct outcome outcome = { 0 };
 
 	if (!chain || run_w8a8(device, chain, data, &outcome))
-		note_failure(&outcome);
+		outcome_note_failure(&outcome);
 	salvo_chain_destroy(chain);
 	free(data);
 	return outcome;
@@ -218,7 +218,7 @@ struct outcome try_layer(struct salvo_device *device, const struct layer *layer,
 
 	pass_seed_inputs(&pass, 2, &state);
 	if (pass_compile(&pass, device, &options) || run_layer(&pass, &state, &outcome))
-		note_failure(&outcome);
+		outcome_note_failure(&outcome);
 	pass_free(&pass);
 	return outcome;
 }
