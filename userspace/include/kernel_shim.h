@@ -43,7 +43,6 @@ typedef int64_t s64;
 #define check_add_overflow	__builtin_add_overflow
 #define check_mul_overflow	__builtin_mul_overflow
 
-#define fallthrough		__attribute__((__fallthrough__))
 #define __printf(text, first)	__attribute__((__format__(printf, text, first)))
 #define __maybe_unused		__attribute__((__unused__))
 

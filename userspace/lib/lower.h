@@ -79,7 +79,7 @@ struct address matrix_finish(struct lowering *lowering, struct matrix matrix);
 struct address weights_address(struct lowering *lowering, const struct salvo_weights *weights,
 			       u32 slice, u32 output);
 
-/* lower.c */
+/* emit.c */
 
 /* Appends a task that is within the NPU's limits. */
 void emit_task(struct lowering *lowering, struct task task);
@@ -94,6 +94,8 @@ void emit_convolution(struct lowering *lowering, struct task task);
 
 /* The same, with weights that copy input channel @lane, times @factor, to every output channel. */
 void emit_broadcast(struct lowering *lowering, struct task task, u32 lane, float factor);
+
+/* lower.c */
 
 /* Fills the plans of the first @jobs jobs, and the chain's list of stages. */
 int lower_chain(struct lowering *lowering, u32 jobs);

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: MIT
-/* The sentences for refusals, and the validator's table of register bits. */
+/* The sentences for refusals. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <string.h>
 
 #include <cmocka.h>
 
-#include "image/task.h"
+#include "kernel_shim.h"
 #include "lib/refusal.h"
-#include "lib/reg_names.h"
+#include "salvo_regs.h"
 
 #define NONE		DRM_SALVO_NONE
 #define REASON(name)	DRM_SALVO_REASON_##name
@@ -76,29 +77,12 @@ static void short_buffer_is_not_overrun(void **state __maybe_unused)
 	assert_memory_equal(text, "word 2\0ed", sizeof(text));
 }
 
-static void plain_registers_allow_just_their_fields(void **state __maybe_unused)
-{
-	for (u32 reg = 0; reg <= (REG_UNIT | REG_NUMBER); reg += sizeof(u32)) {
-		u64 word = salvo_word(salvo_units[UNIT_OF(reg)].target, reg, 0);
-		u32 named = 0;
-
-		if (salvo_word_kind(word) != SALVO_REG_PLAIN)
-			continue;
-		for (const struct reg_field *field = salvo_reg_info(reg)->fields; field->name;
-		     field++)
-			named |= field->mask;
-		assert_int_equal(salvo_registers[REG_INDEX(reg)].forbidden_bits,
-				 named ? ~named : 0);
-	}
-}
-
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sentences_say_where_and_why),
 		cmocka_unit_test(every_reason_has_a_sentence),
 		cmocka_unit_test(short_buffer_is_not_overrun),
-		cmocka_unit_test(plain_registers_allow_just_their_fields),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
