@@ -127,6 +127,38 @@ static void many_heads(void **state __maybe_unused)
 	}
 }
 
+/* The narrowest and widest heads and the most of them, fed by an input and by a product. */
+static void heads_at_their_limits(void **state __maybe_unused)
+{
+	static const struct {
+		u32 rows, heads, head;
+	} cases[] = {
+		{ 1, 3, 16 }, { 70, 5, 16 }, { 3, 2, 1008 }, { 1, 3, 1024 }, { 5, 2, 4096 },
+		{ 1, 8000, 32 }, { 1, 8001, 32 },
+	};
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {
+		struct graph graph = { .state = i, .rows = cases[i / 2].rows };
+		u32 head = cases[i / 2].head, columns = cases[i / 2].heads * head;
+		struct node *x = i % 2 ? graph_matmul(&graph, graph_input(&graph, 8, 1), columns) :
+					 graph_input(&graph, columns, 1);
+
+		x = graph_norm(&graph, x, head);
+		if (head >= 32 && head <= 1024)
+			graph_rope(&graph, x, head);
+		graph_check(&graph);
+	}
+}
+
+/* Each of a rotation's two products is rounded before their sum is. */
+static void rope_of_subnormals(void **state __maybe_unused)
+{
+	struct graph graph = { .rows = 5 };
+
+	graph_rope(&graph, graph_input(&graph, 256, 0.000002f), 64);
+	graph_check(&graph);
+}
+
 static void scale_rows(struct graph *graph, struct node *input, double low, double high)
 {
 	u16 *values = input->values.data;
@@ -280,6 +312,8 @@ int main(int argc, char **argv)
 		cmocka_unit_test(matmul_at_any_shape),
 		cmocka_unit_test(long_products_into_heads),
 		cmocka_unit_test(many_heads),
+		cmocka_unit_test(heads_at_their_limits),
+		cmocka_unit_test(rope_of_subnormals),
 		cmocka_unit_test(norm_at_any_width_and_scale),
 		cmocka_unit_test(norm_of_a_result_has_no_range),
 		cmocka_unit_test(silu_of_every_finite_value),

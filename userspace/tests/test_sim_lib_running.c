@@ -243,6 +243,30 @@ static void a_fence_orders_jobs_on_two_cores(void **state __maybe_unused)
 	salvo_buffer_destroy(buffer);
 }
 
+/* The fake node keeps the CPU's view of a buffer apart, so a missing range shows as stale data. */
+static void ranges_last_until_they_are_cleared(void **state __maybe_unused)
+{
+	struct salvo_buffer *buffer = assert_made(salvo_buffer_create(device, 2 * SALVO_ALIGN));
+	struct salvo_job *job = make_copier(0);
+	u16 *from = salvo_buffer_data(buffer), *to = from + SALVO_ALIGN / sizeof(u16);
+
+	assert_ok(salvo_job_bind(job, 0, buffer, 0, 0));
+	assert_ok(salvo_job_clean(job, buffer, 0, 2));
+	assert_ok(salvo_job_invalidate(job, buffer, SALVO_ALIGN, 2));
+	for (int run = 1; run <= 3; run++) {
+		if (run == 3)
+			salvo_job_clear_ranges(job);
+		*from = half_from_float(run);
+		assert_ok(salvo_jobs_submit(&job, 1, NULL));
+		assert_ok(salvo_jobs_wait(&job, 1, SALVO_FOREVER));
+		if (run == 3)
+			assert_ok(salvo_buffer_invalidate(buffer, SALVO_ALIGN, 2));
+		assert_int_equal(*to, half_from_float(min(run, 2)));
+	}
+	salvo_job_destroy(job);
+	salvo_buffer_destroy(buffer);
+}
+
 static void a_full_queue_pushes_back(void **state __maybe_unused)
 {
 	struct salvo_buffer *buffer = assert_made(salvo_buffer_create(device, 2 * SALVO_ALIGN));
@@ -273,6 +297,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(inline_is_withheld_by_default),
 		cmocka_unit_test(threads_share_a_device),
 		cmocka_unit_test(a_fence_orders_jobs_on_two_cores),
+		cmocka_unit_test(ranges_last_until_they_are_cleared),
 		cmocka_unit_test(a_full_queue_pushes_back),
 	};
 
