@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The reader of a case's folder; see Documentation/trace-format.rst. */
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -10,25 +11,13 @@
 #include <unistd.h>
 
 #include "case.h"
-#include "half.h"
+#include "tools/trace/words.h"
 
 #define INDEX_NAME	"case.txt"
 #define MAX_INDEX_SIZE	(16 << 20)
 #define MAX_BUFFERS	16384
 #define MAX_FIELDS	8
-#define MAX_KICK_WORDS	131072
-#define MAX_KICK_TASKS	4095
 #define UTF8_BOM	"\xef\xbb\xbf"
-
-static const struct {
-	const char *name;
-	size_t size;
-} dtypes[] = {
-	[CASE_F16] = { "f16", 2 },
-	[CASE_F32] = { "f32", 4 },
-	[CASE_I32] = { "i32", 4 },
-	[CASE_I8] = { "i8", 1 },
-};
 
 struct parser {
 	struct npu_case *loaded;
@@ -230,10 +219,10 @@ static bool parse_kick(struct parser *parser)
 	    !parse_u32(parser, keys[2], values[2], &kick->tasks))
 		return false;
 	kick->line = parser->line;
-	if (!kick->count || kick->count > MAX_KICK_WORDS)
-		return refuse(parser, "count=%u is not from 1 to %u", kick->count, MAX_KICK_WORDS);
-	if (!kick->tasks || kick->tasks > MAX_KICK_TASKS)
-		return refuse(parser, "tasks=%u is not from 1 to %u", kick->tasks, MAX_KICK_TASKS);
+	if (!kick->count || kick->count > TASK_MAX_WORDS)
+		return refuse(parser, "count=%u is not from 1 to %u", kick->count, TASK_MAX_WORDS);
+	if (!kick->tasks || kick->tasks > CHAIN_MAX_TASKS)
+		return refuse(parser, "tasks=%u is not from 1 to %u", kick->tasks, CHAIN_MAX_TASKS);
 	if (!IS_ALIGNED(kick->regcmd, 16))
 		return refuse(parser, "regcmd=%#x is not a multiple of 16", kick->regcmd);
 	if (!case_buffer_at(loaded, kick->regcmd, kick->count * sizeof(u64)))
@@ -246,8 +235,8 @@ static bool parse_dtype(struct parser *parser, const char *text, enum case_dtype
 {
 	if (!text)
 		return refuse(parser, "dtype= is missing");
-	for (*dtype = 0; *dtype < ARRAY_SIZE(dtypes); ++*dtype)
-		if (!strcmp(text, dtypes[*dtype].name))
+	for (*dtype = 0; *dtype < CASE_DTYPES; ++*dtype)
+		if (!strcmp(text, case_dtypes[*dtype].name))
 			return true;
 	return refuse(parser, "dtype \"%s\" is not f16, f32, i32 or i8", text);
 }
@@ -255,14 +244,14 @@ static bool parse_dtype(struct parser *parser, const char *text, enum case_dtype
 static bool read_expected(struct parser *parser, struct case_expect *expect, const char *name,
 			  const char *mask)
 {
-	size_t count, size = dtypes[expect->dtype].size;
+	size_t count, size = case_dtypes[expect->dtype].size;
 
 	if (!read_file(parser, name, parser->loaded->buffers[expect->buffer].size, &expect->want))
 		return false;
 	count = expect->want.size / size;
 	if (!count || expect->want.size % size)
 		return refuse(parser, "%s has %zu bytes, which is no run of %s elements", name,
-			      expect->want.size, dtypes[expect->dtype].name);
+			      expect->want.size, case_dtypes[expect->dtype].name);
 	if (mask && !read_file(parser, mask, count, &expect->mask))
 		return false;
 	if (mask && expect->mask.size != count)
@@ -412,53 +401,4 @@ void case_buffer_fill(const struct case_buffer *buffer, void *memory)
 	memset(memory, CASE_POISON, buffer->size);
 	if (buffer->file.size)
 		memcpy(memory, buffer->file.data, buffer->file.size);
-}
-
-static double element(enum case_dtype dtype, const u8 *array, size_t index)
-{
-	u32 bits = 0;
-
-	memcpy(&bits, array + index * dtypes[dtype].size, dtypes[dtype].size);
-	switch (dtype) {
-	case CASE_F16:
-		return half_to_float(bits);
-	case CASE_F32:
-		return float_from_bits(bits);
-	case CASE_I32:
-		return (s32)bits;
-	default:
-		return (s8)bits;
-	}
-}
-
-static bool is_close(const struct case_expect *expect, double got, double want)
-{
-	if (isinf(want))
-		return got == want;
-	return fabs(got - want) <= expect->abs + expect->rel * fabs(want);
-}
-
-bool case_compare(const struct npu_case *loaded, const struct case_expect *expect,
-		  const void *memory, struct case_error *error)
-{
-	size_t count = expect->want.size / dtypes[expect->dtype].size;
-	size_t compared = 0, wrong = 0, first = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		if (expect->mask.size && !expect->mask.data[i])
-			continue;
-		compared++;
-		if (is_close(expect, element(expect->dtype, memory, i),
-			     element(expect->dtype, expect->want.data, i)))
-			continue;
-		if (!wrong++)
-			first = i;
-	}
-	if (wrong)
-		snprintf(error->text, sizeof(error->text),
-			 "buffer %s: %zu of %zu elements differ; element %zu is %.10g, not %.10g",
-			 loaded->buffers[expect->buffer].name, wrong, compared, first,
-			 element(expect->dtype, memory, first),
-			 element(expect->dtype, expect->want.data, first));
-	return !wrong;
 }

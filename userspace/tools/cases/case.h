@@ -38,7 +38,14 @@ struct case_kick {
 	unsigned int line;
 };
 
-enum case_dtype { CASE_F16, CASE_F32, CASE_I32, CASE_I8 };
+enum case_dtype { CASE_F16, CASE_F32, CASE_I32, CASE_I8, CASE_DTYPES };
+
+struct case_dtype_info {
+	const char *name;
+	size_t size;
+};
+
+extern const struct case_dtype_info case_dtypes[CASE_DTYPES];
 
 /* @want fits its buffer, and @mask is empty or has a byte for each element. */
 struct case_expect {

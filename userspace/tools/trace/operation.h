@@ -7,6 +7,8 @@
 
 #define UNIT_REGISTERS		128
 #define OPERATION_TEXT_SIZE	192
+/* Follows the EW stage's ALU codes. */
+#define EW_MULTIPLY		16
 
 /* What a task finds in a register that it does not write. */
 enum inheritance {

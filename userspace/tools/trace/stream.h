@@ -94,5 +94,7 @@ __printf(3, 4) int stream_error(const struct stream *stream, u64 offset, const c
 
 int read_trace(struct stream *stream);
 int read_log(struct stream *stream);
+int read_hex(struct stream *stream);
+int read_raw(struct stream *stream);
 
 #endif

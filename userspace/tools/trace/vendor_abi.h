@@ -72,7 +72,6 @@ struct vendor_range {
 
 #define VENDOR_SUBMIT_PC	0x01
 #define VENDOR_SUBMIT_NONBLOCK	0x02
-#define VENDOR_SUBMIT_PING_PONG	0x04
 #define VENDOR_SUBMIT_FENCE_OUT	0x10
 
 struct vendor_submit {
