@@ -116,6 +116,26 @@ def test_a_daemon_stays_traced(capture, trace, report):
     assert (summary["tasks"], summary["complete"]) == (1, True)
 
 
+@pytest.mark.parametrize(("ending", "status"), [("exit 3", 3), ("kill $0; exec sleep 20", -15)])
+def test_a_child_from_before_the_exec_is_not_awaited(ending, status, run, build, trace, report):
+    """The shell's cat is the tracer's child, and ends only once the tracer has."""
+    script = 'exec "$0" trace -o >(cat >"$1") -- sh -c "$2" $$'
+    command = ["bash", "-c", script, build / "bin/salvo", trace, ending]
+    result = run(*command, status=status, timeout=15)
+    assert not result.stderr
+    assert report(trace)["complete"]
+
+
+@pytest.mark.parametrize("closed", ["2>&-", ">&- 2>&-"])
+def test_messages_go_nowhere_without_standard_error(closed, run, build, client, trace, report):
+    """The tracer says that the command has ended, and only then does the client start."""
+    script = f'exec "$0" trace -o "$1" -- sh -c "$2" sh "${{@:3}}" {closed}'
+    late = '(sleep 0.5; LD_PRELOAD=$LD_PRELOAD:$1 "$2" "$3" many 1 >/dev/null 2>&1) &'
+    nodes = build / "tests/libfake-nodes.so"
+    run("bash", "-c", script, build / "bin/salvo", trace, late, nodes, *client)
+    assert report(trace)["tasks"] == 100
+
+
 def test_a_crash_loses_nothing(capture, trace, salvo):
     capture("crash", status=-signal.SIGKILL)
     assert [task.words for task in tracefile.tasks(trace)] == [matmul(1), matmul(2)]

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* salvo trace: start a command with the capture library, and write what it sends. */
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
@@ -217,11 +218,59 @@ static int supervise(char **command, const char *library, const sigset_t *taken)
 	return exit_like(status);
 }
 
+static bool has_children(void)
+{
+	siginfo_t info;
+
+	return !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT);
+}
+
+/* Pass signals on to the tracer, whose pid is in command_pid, and exit as it does. */
+static int stand_in(const sigset_t *taken)
+{
+	int status = 0;
+
+	if (command_pid < 0)
+		return fail("cannot start the tracer: %s", strerror(errno));
+	sigprocmask(SIG_UNBLOCK, taken, NULL);
+	while (wait(&status) != command_pid)
+		;
+	return exit_like(status);
+}
+
+/* The ring or the file would otherwise take a closed one's number, and get our messages. */
+static void occupy_standard_descriptors(void)
+{
+	int fd;
+
+	do
+		fd = open("/", O_PATH | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
+}
+
+static int trace(const struct settings *settings, char **command, const char *library)
+{
+	sigset_t taken;
+
+	take_signals(&taken);
+	/* Children from before our exec may be waiting for us, so trace in a process without any. */
+	if (has_children()) {
+		command_pid = fork();
+		if (command_pid)
+			return stand_in(&taken);
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+	}
+	occupy_standard_descriptors();
+	return writer_open(&writer, settings->output, settings->with_buffers) ?:
+	       supervise(command, library, &taken);
+}
+
 int trace_command(int argc, char **argv)
 {
 	int own = count_own_words(argc, argv), status;
 	struct settings settings = { 0 };
-	sigset_t taken;
 	char *library;
 
 	status = parse_options(&parser, &settings, own, argv);
@@ -236,9 +285,7 @@ int trace_command(int argc, char **argv)
 	library = find_library();
 	if (!library)
 		return STATUS_FAILED;
-	take_signals(&taken);
-	status = writer_open(&writer, settings.output, settings.with_buffers) ?:
-		 supervise(argv + own, library, &taken);
+	status = trace(&settings, argv + own, library);
 	free(library);
 	return status;
 }
