@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import tracefile
-from commands import case_lines
+from commands import case_lines, matmul
 
 KEPT = Path(__file__).with_name("format-1")
 VECTORS = ["chain_kacc_256x768x256", "kacc_16x128x48", "lut_exp", "dwconv3x3_i8_readback"]
@@ -82,6 +82,19 @@ def test_a_job_that_hangs_has_no_expected_output(sim, build, trace, export, repo
     (case,) = export()
     assert not expected_files(case)
     assert "note The submit failed" in (case / "case.txt").read_text()
+
+
+def test_a_submit_that_never_returned(capture, salvo, trace, tmp_path):
+    capture("crash", flags=["--buffers"], status=-9)
+    assert "--buffers" not in salvo("export", "--submits", 2, trace, tmp_path).stdout
+
+
+def test_half_a_submit_is_reported(salvo, trace, tmp_path):
+    half = [tracefile.submit(number, matmul())[:-24] for number in (1, 3)]
+    trace.write_bytes(tracefile.whole(half[0], tracefile.submit(2, matmul()), half[1]))
+    result = salvo("export", trace, tmp_path / "cases", status=1)
+    assert "cases=1 with_outputs=0 left_out=2" in result.stdout
+    assert "submit 1 is left out" in result.stderr and "submit 3 is left out" in result.stderr
 
 
 def test_salvo_is_traced_from_outside_its_fake_node(salvo, build, trace, report):

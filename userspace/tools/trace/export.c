@@ -34,7 +34,7 @@ struct exporter {
 	struct draft draft;
 	DECLARE_ARRAY(struct awaited, awaited);
 
-	u64 cases, with_outputs, unchanged, skipped;
+	u64 cases, with_inputs, with_outputs, unchanged, skipped;
 };
 
 static char *case_folder(const struct exporter *exporter, u64 submit)
@@ -198,9 +198,23 @@ static int save_case(struct exporter *exporter, const char *folder, bool has_inp
 	if (!index)
 		return STATUS_FAILED;
 	exporter->cases++;
+	exporter->with_inputs += has_inputs;
 	print_preamble(index, exporter, has_inputs);
 	return close_index(index, folder, save_inputs(exporter, folder, index, has_inputs) ?:
 					  save_commands(&exporter->draft, folder, index));
+}
+
+static void leave_out(struct exporter *exporter, const char *problem)
+{
+	fail("submit %" PRIu64 " is left out: %s", exporter->submit.number, problem);
+	exporter->skipped++;
+}
+
+static void drop_unfinished_submit(struct exporter *exporter)
+{
+	if (exporter->drafting)
+		leave_out(exporter, "its process died before all of it was recorded");
+	exporter->drafting = false;
 }
 
 static int end_submit(struct exporter *exporter, const struct trace_submit_end *end)
@@ -209,13 +223,10 @@ static int end_submit(struct exporter *exporter, const struct trace_submit_end *
 	int status = STATUS_OK;
 
 	exporter->drafting = false;
-	if (draft_finish(&exporter->draft)) {
+	if (draft_finish(&exporter->draft))
 		status = save_case(exporter, folder, end->flags & TRACE_SUBMIT_END_INPUTS);
-	} else {
-		fail("submit %" PRIu64 " is left out: %s", exporter->submit.number,
-		     exporter->draft.problem);
-		exporter->skipped++;
-	}
+	else
+		leave_out(exporter, exporter->draft.problem);
 	free(folder);
 	return status;
 }
@@ -289,6 +300,8 @@ static int take_record(struct exporter *exporter, const struct record *record)
 		return take_result(exporter, record->payload);
 	if (record->type == TRACE_FORGET)
 		memory_forget(&exporter->memory, forget->id);
+	if (record->type == TRACE_SUBMIT || record->type == TRACE_END)
+		drop_unfinished_submit(exporter);
 	if (!exporter->drafting)
 		return STATUS_OK;
 
@@ -330,8 +343,10 @@ static void print_totals(const struct exporter *exporter)
 {
 	printf("%s: cases=%" PRIu64 " with_outputs=%" PRIu64 " left_out=%" PRIu64 "\n",
 	       exporter->directory, exporter->cases, exporter->with_outputs, exporter->skipped);
-	if (exporter->cases && !exporter->with_outputs)
+	if (exporter->cases && !exporter->with_inputs)
 		puts("No case has an output to compare; that needs 'salvo trace --buffers'.");
+	else if (exporter->cases && !exporter->with_outputs)
+		puts("No case has an output to compare; no submit was seen to finish.");
 	if (exporter->unchanged)
 		printf("In %" PRIu64 " the submit changed no byte, as in a repeated job.\n",
 		       exporter->unchanged);
