@@ -142,6 +142,21 @@ def test_inheritance(decode):
     assert descriptions(decode(pack(delta + trailer(0x0D)))) == ["unknown"]
 
 
+def test_work_behind_a_task_s_first_enable_leaves_the_verdict_open(decode, report, tmp_path):
+    for first in (matmul(), [*matmul()[:-4], WAIT]):
+        decode(tracefile.whole(tracefile.submit(1, first + multiply())))
+        summary = report(tmp_path / "input")
+        assert (summary["unknown_tasks"], summary["other_work"]) == (1, None)
+
+
+@pytest.mark.parametrize(
+    "text", ["# from a [dump] log\n{}", "// [dump] === SUBMIT\n{}", "{}0000000000000000 # [dump]\n"]
+)
+def test_a_comment_does_not_make_a_hex_dump_a_log(text, decode):
+    words = "".join(f"{each:016x}\n" for each in multiply())
+    assert descriptions(decode(text.format(words))) == ["ew mul fp16 8x64"]
+
+
 SAVED_AS = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
@@ -172,8 +187,9 @@ def test_text_as_people_save_it(make, form, decode):
         "Jan 01 00:00:00 board server[812]: ",
         "0123456789abcdef\n",
         "long " * 3000,
+        "# ",
     ],
-    ids=["lines", "tokens", "journal", "hex", "long"],
+    ids=["lines", "tokens", "journal", "hex", "long", "hash"],
 )
 def test_a_server_s_own_output(noise, decode):
     text = log([matmul(), multiply()]) * 2

@@ -162,14 +162,20 @@ static void decode_engines(struct operation *operation, const struct core_state 
 		decode_standalone(operation, core, uploads_lut);
 }
 
+static bool starts_engines(const u64 *words, size_t count)
+{
+	return count && word_target(words[task_length(words, count) - 1]) == NPU_TARGET_ENABLE;
+}
+
 void operation_decode(struct operation *operation, struct core_state *core,
 		      enum inheritance inheritance, const u64 *words, size_t count)
 {
 	u32 configured = 0, engines = 0, lut_entries = 0;
+	size_t next = 0;
 
 	*operation = (struct operation){ .kind = OPERATION_UNKNOWN };
-	for (size_t i = 0; i < count; i++) {
-		u64 word = words[i];
+	while (next < count) {
+		u64 word = words[next++];
 
 		if (is_unit_write(word)) {
 			write_register(core, word_reg(word), word_value(word));
@@ -186,6 +192,9 @@ void operation_decode(struct operation *operation, struct core_state *core,
 	}
 	/* Every full task writes the LUT's data port once. */
 	decode_engines(operation, core, engines, lut_entries > 1);
+	/* Only the first start is decoded, which cannot show that the task does nothing else. */
+	if (operation_is_plain_matmul(operation) && starts_engines(words + next, count - next))
+		*operation = (struct operation){ .kind = OPERATION_UNKNOWN };
 
 	for (u32 unit = 1; inheritance == INHERIT_ALTERNATE && unit < UNIT_COUNT; unit++)
 		core->units[unit].group ^= !!(engines & unit_enable_bit(unit));

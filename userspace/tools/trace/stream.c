@@ -102,20 +102,28 @@ static bool starts_with_word(const char *line)
 	return parse_hex(&line, &word) == 16;
 }
 
-/* A log may begin with any amount of the traced server's own output. */
+static bool is_in_comment(const char *line, const char *at)
+{
+	return memchr(line, '#', at - line) || memmem(line, at - line, "//", 2);
+}
+
+/* A log may begin with any amount of a server's own output, and a hex dump may quote a log. */
 static enum stream_format sniff_lines(struct input *start, bool has_nul)
 {
-	bool has_words = false;
+	bool has_words = false, has_tag = false;
 	const char *line;
 
 	while ((line = input_line(start))) {
-		if (strcasestr(line, "[dump]"))
+		const char *tag = strcasestr(line, "[dump]");
+
+		if (tag && !is_in_comment(line, tag))
 			return STREAM_LOG;
+		has_tag |= !!tag;
 		has_words |= starts_with_word(line) || !strncasecmp(line, "# task:", 7);
 	}
 	if (has_words)
 		return STREAM_HEX;
-	return has_nul && start->encoding == INPUT_BYTES ? STREAM_RAW : STREAM_LOG;
+	return has_nul && !has_tag && start->encoding == INPUT_BYTES ? STREAM_RAW : STREAM_LOG;
 }
 
 static int sniff(struct stream *stream)

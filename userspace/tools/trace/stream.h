@@ -71,7 +71,7 @@ struct stream {
 	struct core_state program_state;
 };
 
-/* Closes @input, which may be NULL. Returns NULL with a message if the file is of no known kind. */
+/* Takes over @input, which may be NULL. Returns NULL with a message if it is empty or unreadable. */
 struct stream *stream_open(struct input *input);
 /* Returns 0, or -1 with a message; the listener has then seen everything before the damage. */
 int stream_read(struct stream *stream, const struct listener *listener, void *context);
