@@ -2,6 +2,7 @@
 """salvo check, salvo replay, and a short run of the validator's fuzzer."""
 
 import re
+import runpy
 import shutil
 import struct
 
@@ -179,3 +180,14 @@ def test_short_fuzz_run_holds_the_promise(run, top, build, tmp_path):
     inputs, refused, accepted = map(int, counts.groups())
     assert inputs >= 20000
     assert min(refused, accepted) >= inputs / 10
+
+
+def test_the_weakened_copy_can_be_patched_and_built(run, top, tmp_path):
+    weaken = runpy.run_path(top / "userspace/fuzz/weaken")
+    copy, built = tmp_path / "copy", tmp_path / "built"
+    for folder in (copy, built / "generated", built / "obj/fuzz"):
+        folder.mkdir(parents=True)
+    weaken["copy_tree"](copy, built)
+    run("make", "-n", "-C", copy, "BUILD=build", f"build/{weaken['FUZZER']}")
+    for title, name, text, _ in weaken["WEAKENINGS"]:
+        assert (copy / weaken["IMAGE"] / name).read_text().count(text) == 1, title
