@@ -9,12 +9,6 @@
 /* The kernel may let a job run for its timeout several times over before it gives up. */
 #define FENCE_TIMEOUT_MS	60000
 
-/* Where a task's trailer sends the PC next. */
-struct link {
-	u32 address;
-	u32 count;
-};
-
 static bool is_misc(const struct node *node)
 {
 	return node->driver == &vendor_misc_driver;
@@ -97,15 +91,8 @@ static struct link read_link(u32 domain, u32 address, u32 count)
 
 	while (count && word_is_null(words[count - 1]))
 		count--;
-	for (u32 i = count - min(count, TRAILER_WORDS); i < count; i++) {
-		u32 value = word_value(words[i]);
-		u32 amount = FIELD_GET(PC_REGISTER_AMOUNTS_PC_DATA_AMOUNT, value);
-
-		if (word_writes_pc(words[i], PC_BASE_ADDRESS))
-			link.address = value & PC_BASE_ADDRESS_PC_SOURCE_ADDR;
-		else if (word_writes_pc(words[i], PC_REGISTER_AMOUNTS) && amount)
-			link.count = 2 * (amount + 1);
-	}
+	for (u32 i = count - min(count, TRAILER_WORDS); i < count; i++)
+		link_take_word(&link, words[i]);
 	return link;
 }
 

@@ -2,6 +2,7 @@
 #include "case_program.h"
 
 #include "tools/common/command.h"
+#include "tools/trace/words.h"
 #include "image/task.h"
 
 /* The widest gap between two tasks that is kept as padding. */
@@ -78,19 +79,13 @@ static u64 word_at(const struct case_buffer *buffer, size_t index)
 	return word;
 }
 
-/* Where the PC fetches a task from. @count is zero if no link has said. */
-struct fetch {
-	u32 address;
-	u32 count;
-};
-
 /* Add the task at @fetch, and replace @fetch by what its link says. */
-static int add_task(const struct converter *converter, struct fetch *fetch, unsigned int line)
+static int add_task(const struct converter *converter, struct link *fetch, unsigned int line)
 {
 	u64 count = fetch->count;
 	const struct case_buffer *buffer =
 		case_buffer_at(converter->memory, fetch->address, count * sizeof(u64));
-	struct fetch next = { 0 };
+	struct link next = { 0 };
 	bool linked = false;
 	size_t first;
 	int status;
@@ -109,24 +104,18 @@ static int add_task(const struct converter *converter, struct fetch *fetch, unsi
 	status = pad_to(converter, first);
 	for (size_t i = first; !status && i < first + count; i++) {
 		u64 word = word_at(buffer, i);
-		u32 value = FIELD_GET(NPU_WORD_VALUE, word);
 
-		if (salvo_word_is(word, NPU_TARGET_PC, PC_BASE_ADDRESS)) {
-			next.address = value & PC_BASE_ADDRESS_PC_SOURCE_ADDR;
-			linked = true;
-		} else if (salvo_word_is(word, NPU_TARGET_PC, PC_REGISTER_AMOUNTS)) {
-			value &= PC_REGISTER_AMOUNTS_PC_DATA_AMOUNT;
-			next.count = value ? 2 * (value + 1) : 0;
-		}
+		link_take_word(&next, word);
+		linked |= word_writes_pc(word, PC_BASE_ADDRESS);
 		status = add_word(converter, word);
 	}
-	*fetch = linked ? next : (struct fetch){ 0 };
+	*fetch = linked ? next : (struct link){ 0 };
 	return status;
 }
 
 static int add_kick(const struct converter *converter, const struct case_kick *kick)
 {
-	struct fetch fetch = { kick->regcmd, kick->count };
+	struct link fetch = { kick->regcmd, kick->count };
 	int status = STATUS_OK;
 
 	for (u32 task = 0; !status && task < kick->tasks; task++) {

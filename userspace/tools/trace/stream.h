@@ -71,7 +71,7 @@ struct stream {
 	struct core_state program_state;
 };
 
-/* Takes over @input, which may be NULL. Returns NULL with a message if it is empty or unreadable. */
+/* Takes over @input, which may be NULL. Says why it returns NULL, as for an empty file. */
 struct stream *stream_open(struct input *input);
 /* Returns 0, or -1 with a message; the listener has then seen everything before the damage. */
 int stream_read(struct stream *stream, const struct listener *listener, void *context);

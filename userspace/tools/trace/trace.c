@@ -255,7 +255,7 @@ static int trace(const struct settings *settings, char **command, const char *li
 	sigset_t taken;
 
 	take_signals(&taken);
-	/* Children from before our exec may be waiting for us, so trace in a process without any. */
+	/* Children from before our exec may be waiting for us, so trace in a new process. */
 	if (has_children()) {
 		command_pid = fork();
 		if (command_pid)

@@ -55,6 +55,22 @@ static inline bool word_writes_pc(u64 word, u32 reg)
 	return word_target(word) == NPU_TARGET_PC && word_reg(word) == reg;
 }
 
+/* Where a task's trailer sends the PC next. @count is in words, and zero ends the chain. */
+struct link {
+	u32 address;
+	u32 count;
+};
+
+static inline void link_take_word(struct link *link, u64 word)
+{
+	u32 amount = FIELD_GET(PC_REGISTER_AMOUNTS_PC_DATA_AMOUNT, word_value(word));
+
+	if (word_writes_pc(word, PC_BASE_ADDRESS))
+		link->address = word_value(word) & PC_BASE_ADDRESS_PC_SOURCE_ADDR;
+	else if (word_writes_pc(word, PC_REGISTER_AMOUNTS))
+		link->count = amount ? 2 * (amount + 1) : 0;
+}
+
 /* The TRACE_ACCESS_* bit of the data address that @word sets, or zero. */
 static inline u32 word_access(u64 word)
 {
