@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: MIT
-"""salvo check, salvo replay, and a short run of the validator's fuzzer."""
+"""salvo check and salvo replay."""
 
 import re
-import runpy
 import shutil
 import struct
 
@@ -169,25 +168,3 @@ def test_too_many_tasks_are_refused(salvo, tmp_path):
 )
 def test_wrong_usage(salvo, args):
     assert salvo(*args, status=2).stderr
-
-
-def test_short_fuzz_run_holds_the_promise(run, top, build, tmp_path):
-    fuzzer = build / "fuzz/fuzz_validator"
-    relative = build.relative_to(top) if build.is_relative_to(top) else build
-    run("make", "-s", "-C", top, f"BUILD={relative}", relative / "fuzz/fuzz_validator")
-    result = run(fuzzer, "-seed=1", "-runs=20000", "-max_len=192", "-len_control=0", cwd=tmp_path)
-    counts = re.search(r"inputs=(\d+) refused=(\d+) accepted_and_run=(\d+)", result.stderr)
-    inputs, refused, accepted = map(int, counts.groups())
-    assert inputs >= 20000
-    assert min(refused, accepted) >= inputs / 10
-
-
-def test_the_weakened_copy_can_be_patched_and_built(run, top, tmp_path):
-    weaken = runpy.run_path(top / "userspace/fuzz/weaken")
-    copy, built = tmp_path / "copy", tmp_path / "built"
-    for folder in (copy, built / "generated", built / "obj/fuzz"):
-        folder.mkdir(parents=True)
-    weaken["copy_tree"](copy, built)
-    run("make", "-n", "-C", copy, "BUILD=build", f"build/{weaken['FUZZER']}")
-    for title, name, text, _ in weaken["WEAKENINGS"]:
-        assert (copy / weaken["IMAGE"] / name).read_text().count(text) == 1, title

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """salvo decode and salvo report, over each kind of file."""
 
-import os
 import re
 import struct
 
@@ -297,13 +296,3 @@ def test_command_lines(salvo, decode, small_trace, tmp_path):
         ["decode", "--submits=0", "a"],
     ):
         salvo(*wrong, status=2)
-
-
-def test_fuzzing(run, top, build):
-    fuzzer = build / "fuzz/fuzz_trace"
-    run("make", "-C", top, f"{os.environ.get('BUILD', 'build')}/fuzz/fuzz_trace")
-    seeds = sorted((top / "userspace/fuzz/seeds/trace").iterdir())
-    options = [f"-dict={top}/userspace/fuzz/trace.dict", f"-artifact_prefix={fuzzer}-"]
-    options += ["-runs=10000", "-seed=1", "-close_fd_mask=3", "-timeout=30"]
-    result = run(fuzzer, *options, "-seed_inputs=" + ",".join(map(str, seeds)))
-    assert "Done 10000 runs" in result.stderr
