@@ -79,6 +79,17 @@ def test_input_variation(name, folder, result):
     assert result() == plain
 
 
+def test_float64_is_rounded_once(folder, result):
+    """In float32 these would be ties, and half of those would then go the wrong way."""
+    steps = np.arange(X.size).reshape(X.shape)
+    ties = (1024.5 + steps) / 1024 * (-1) ** (steps // 4)
+    rows = ties + 2.0**-40 * (-1) ** (steps // 2)
+    np.save(folder / "x.npy", rows.astype(np.float16))
+    plain = result()
+    np.save(folder / "x.npy", rows)
+    assert result() == plain
+
+
 def test_vector_is_one_token(folder, result):
     np.save(folder / "x.npy", X[:1])
     plain = result()
@@ -116,10 +127,10 @@ DAMAGED_INPUTS = {
     "plain array": npy(np.zeros(3, [("x", "<f4")])),
     "scalar": npy(np.array(1.0)),
     "array is empty": npy(X[:0]),
-    "axis 0 of 3 has size 2": npy(np.stack([X, X])),
+    "axis 0 of 3 has size 2; expected [tokens, width]": npy(np.stack([X, X])),
     "3 values, and the layer takes 128": npy(X.T),
     "token 2 has 70000 in column 7": with_value(7e4),
-    "token 2 has nan": with_value(np.nan),
+    "token 2 has nan in column 7: not a finite fp16": with_value(np.nan),
     "token 2 has -inf": with_value(-np.inf),
 }
 

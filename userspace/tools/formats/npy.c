@@ -158,7 +158,7 @@ static int describe(const char *path, const struct header *header, struct matrix
 		return fail("%s: a scalar, not an array of [tokens, width]", path);
 	for (u32 axis = 0; axis + 2 < header->axes; axis++)
 		if (header->shape[axis] != 1)
-			return fail("%s: axis %u of %u has size %u; batches are not supported",
+			return fail("%s: axis %u of %u has size %u; expected [tokens, width]",
 				    path, axis, header->axes, header->shape[axis]);
 
 	matrix->type = type;

@@ -124,7 +124,7 @@ static int take(void *context, const struct option *option, const char *value)
 	}
 }
 
-/* An option that would have no effect is a mistake. */
+/* Options that contradict each other, or lack the one that they depend on. */
 static const char *find_conflict(const struct request *request)
 {
 	const bool feed_forward = request->part == PART_FEED_FORWARD;

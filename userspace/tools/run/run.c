@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -19,6 +20,16 @@ static bool half_is_finite(u16 half)
 	return (half & HALF_INFINITY) != HALF_INFINITY;
 }
 
+/* The step to float rounds to odd, so that it cannot make a tie for the second step. */
+static u16 half_from_double(double value)
+{
+	float near = (float)value;
+
+	if (isfinite(near) && near != value)
+		near = float_from_bits((float_to_bits(near) - (fabsf(near) > fabs(value))) | 1);
+	return half_from_float(near);
+}
+
 static char output_name(const struct pass *pass, u32 index)
 {
 	return pass->layer->part == PART_ATTENTION_FRONT ? "qkv"[index] : 'y';
@@ -35,9 +46,9 @@ static int round_to_half(const char *path, const struct matrix *found, struct ma
 	for (u32 token = 0; !status && token < found->rows; token++) {
 		matrix_row(found, token, row);
 		for (u32 column = 0; !status && column < found->columns; column++, half++) {
-			*half = half_from_float(row[column]);
+			*half = half_from_double(row[column]);
 			if (!half_is_finite(*half))
-				status = fail("%s: token %u has %g in column %u: past fp16's range",
+				status = fail("%s: token %u has %g in column %u: not a finite fp16",
 					      path, token, row[column], column);
 		}
 	}
