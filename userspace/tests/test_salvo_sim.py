@@ -101,6 +101,7 @@ def test_a_signal_reaches_the_command(build):
         ([], 2, "no command"),
         (["--npu"], 2, "--npu needs a value"),
         (["--fast", "true"], 2, "unknown option --fast"),
+        (["-stats", "true"], 2, "unknown option -stats"),
         (["--npu", "counters", "true"], 2, "expected KEY=VALUE"),
         (["--npu", "speed=9", "true"], 2, 'unknown command "speed=9"'),
         (["--param", "dispatch=inline", "true"], 2, "expected dispatch=linked|stepped"),

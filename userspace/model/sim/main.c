@@ -106,6 +106,9 @@ static char **parse(int argc, char **argv)
 	};
 
 	for (;;) {
+		/* Inside a cluster of short options, getopt_long() does not advance. */
+		const char *word = argv[optind];
+
 		switch (getopt_long(argc, argv, "+:h", options, NULL)) {
 		case 'n':
 			add_command(optarg);
@@ -121,9 +124,9 @@ static char **parse(int argc, char **argv)
 		case 'v':
 			exit(puts("salvo-sim " SALVO_VERSION) < 0);
 		case ':':
-			die(EXIT_USAGE, "%s needs a value", argv[optind - 1]);
+			die(EXIT_USAGE, "%s needs a value", word);
 		case '?':
-			die(EXIT_USAGE, "unknown option %s", argv[optind - 1]);
+			die(EXIT_USAGE, "unknown option %s", word);
 		default:
 			if (optind == argc)
 				die(EXIT_USAGE, "no command to run");
