@@ -4,8 +4,6 @@
 
 #include "sim.h"
 
-#define MAX_STRIDE 4096
-
 struct client *client_create(u64 id)
 {
 	struct client *client = calloc(1, sizeof(*client));
@@ -80,50 +78,4 @@ void client_unmap(struct client *client, const struct extent *extent)
 	while (extents[i].iova != extent->iova)
 		i++;
 	memmove(extents + i, extents + i + 1, (--client->extents.count - i) * sizeof(*extents));
-}
-
-int table_add(struct table *table, void *object, u32 *handle)
-{
-	while (table->first_free < table->slots.count && table->slots.items[table->first_free])
-		table->first_free++;
-	if (table->first_free == table->slots.count && !array_append(&table->slots, NULL))
-		return -ENOMEM;
-	table->slots.items[table->first_free] = object;
-	table->used++;
-	*handle = table->first_free + 1;
-	return 0;
-}
-
-void *table_get(const struct table *table, u32 handle)
-{
-	return handle && handle <= table->slots.count ? table->slots.items[handle - 1] : NULL;
-}
-
-void *table_remove(struct table *table, u32 handle)
-{
-	void *object = table_get(table, handle);
-
-	if (object) {
-		table->slots.items[handle - 1] = NULL;
-		table->first_free = min_t(size_t, table->first_free, handle - 1);
-		table->used--;
-	}
-	return object;
-}
-
-int array_check(const struct drm_salvo_array *array, size_t size, u32 limit)
-{
-	if (!array->count)
-		return 0;
-	if (array->count > limit || array->stride > MAX_STRIDE)
-		return -E2BIG;
-	if (array->stride < size)
-		return -EINVAL;
-	if (!array->ptr)
-		return -EFAULT;
-	for (u32 i = 0; array->stride > size && i < array->count; i++)
-		for (size_t byte = size; byte < array->stride; byte++)
-			if (((const u8 *)array_at(array, i))[byte])
-				return -E2BIG;
-	return 0;
 }

@@ -1,8 +1,27 @@
 // SPDX-License-Identifier: MIT
-/* The table of ioctls, and those that only answer a question. */
+/* The way into the ioctls: their table, their arguments, and those that only answer a question. */
 #include <string.h>
 
 #include "sim.h"
+
+#define MAX_STRIDE 4096
+
+int array_check(const struct drm_salvo_array *array, size_t size, u32 limit)
+{
+	if (!array->count)
+		return 0;
+	if (array->count > limit || array->stride > MAX_STRIDE)
+		return -E2BIG;
+	if (array->stride < size)
+		return -EINVAL;
+	if (!array->ptr)
+		return -EFAULT;
+	for (u32 i = 0; array->stride > size && i < array->count; i++)
+		for (size_t byte = size; byte < array->stride; byte++)
+			if (((const u8 *)array_at(array, i))[byte])
+				return -E2BIG;
+	return 0;
+}
 
 static void copy_string(char *to, __kernel_size_t *length, const char *from)
 {

@@ -137,9 +137,14 @@ void client_close(struct client *client);
 void client_put(struct client *client);
 int client_map(struct client *client, struct extent *extent, void *memory, u32 access);
 void client_unmap(struct client *client, const struct extent *extent);
+
+/* table.c */
 int table_add(struct table *table, void *object, u32 *handle);
 void *table_get(const struct table *table, u32 handle);
 void *table_remove(struct table *table, u32 handle);
+
+/* ioctl.c */
+int node_ioctl(struct client *client, u32 request, void *argument);
 /* Check an array of the caller's, of which array_at() then gives the elements. */
 int array_check(const struct drm_salvo_array *array, size_t size, u32 limit);
 
@@ -152,9 +157,6 @@ static inline void *array_at(const struct drm_salvo_array *array, u32 index)
 {
 	return user_memory(array->ptr + (u64)index * array->stride);
 }
-
-/* ioctl.c */
-int node_ioctl(struct client *client, u32 request, void *argument);
 
 /* buffer.c */
 int buffer_create(struct client *client, void *argument);
