@@ -11,92 +11,6 @@
 /* Tokens whose float64 rows are in memory at once. */
 #define CHECK_BLOCK 32
 
-struct packed_layer {
-	struct salvo_front *front;
-	struct salvo_weights *output, *gate, *up, *down;
-};
-
-struct salvo_array matrix_array(const struct matrix *matrix)
-{
-	static const enum salvo_type types[] = {
-		[ELEMENT_F16] = SALVO_F16, [ELEMENT_BF16] = SALVO_BF16, [ELEMENT_F32] = SALVO_F32,
-	};
-
-	return (struct salvo_array){ .data = matrix->data, .type = types[matrix->type] };
-}
-
-struct salvo_weights *pack_projection(struct salvo_device *device,
-				      const struct projection *projection)
-{
-	const struct salvo_weights_desc desc = {
-		.size = sizeof(desc),
-		.outputs = projection->weight.rows,
-		.inputs = projection->weight.columns,
-		.matrix = matrix_array(&projection->weight),
-		.bias = matrix_array(&projection->bias),
-	};
-
-	return salvo_weights_create(device, &desc);
-}
-
-struct salvo_rope *create_rope(const struct rope_config *config, u32 head_dim,
-			       enum salvo_pairing pairing)
-{
-	const struct salvo_rope_desc desc = {
-		.size = sizeof(desc),
-		.head_dim = head_dim,
-		.pairing = pairing,
-		.theta = config->theta,
-		.scaling = config->factor ? SALVO_ROPE_SCALING_LLAMA3 : SALVO_ROPE_SCALING_NONE,
-		.original_positions = config->original_positions,
-		.factor = config->factor,
-		.low_freq_factor = config->low_freq_factor,
-		.high_freq_factor = config->high_freq_factor,
-	};
-
-	return salvo_rope_create(&desc);
-}
-
-static struct salvo_front *pack_front(struct salvo_device *device, const struct layer *layer)
-{
-	const struct model_config *config = &layer->config;
-	const struct salvo_front_desc desc = {
-		.size = sizeof(desc),
-		.hidden = config->hidden,
-		.q_heads = config->heads,
-		.kv_heads = config->kv_heads,
-		.epsilon = config->eps,
-		.rope = create_rope(&config->rope, config->head_dim, SALVO_PAIRING_NEOX),
-		.norm_gain = matrix_array(&layer->gain),
-		.q_matrix = matrix_array(&layer->q.weight),
-		.k_matrix = matrix_array(&layer->k.weight),
-		.v_matrix = matrix_array(&layer->v.weight),
-		.q_bias = matrix_array(&layer->q.bias),
-		.k_bias = matrix_array(&layer->k.bias),
-		.v_bias = matrix_array(&layer->v.bias),
-		.q_norm_gain = matrix_array(&layer->q_gain),
-		.k_norm_gain = matrix_array(&layer->k_gain),
-	};
-	struct salvo_front *front = desc.rope ? salvo_front_create(device, &desc) : NULL;
-
-	salvo_rope_destroy(desc.rope);
-	return front;
-}
-
-static bool pack_layer(struct salvo_device *device, const struct layer *layer,
-		       struct packed_layer *packed)
-{
-	if (layer->part == PART_ATTENTION_FRONT) {
-		packed->front = pack_front(device, layer);
-		return packed->front;
-	}
-	packed->output = pack_projection(device, &layer->output);
-	packed->gate = packed->output ? pack_projection(device, &layer->gate) : NULL;
-	packed->up = packed->gate ? pack_projection(device, &layer->up) : NULL;
-	packed->down = packed->up ? pack_projection(device, &layer->down) : NULL;
-	return packed->down;
-}
-
 static void append_feed_forward(struct pass *pass, const struct packed_layer *packed)
 {
 	const struct layer *layer = pass->layer;
@@ -179,11 +93,7 @@ int pass_compile(struct pass *pass, struct salvo_device *device,
 		       (errno == E2BIG || errno == ENOSPC) && pass->batch > 1)
 			pass->batch = DIV_ROUND_UP(pass->batch, 2);
 
-	salvo_front_destroy(packed.front);
-	salvo_weights_destroy(packed.output);
-	salvo_weights_destroy(packed.gate);
-	salvo_weights_destroy(packed.up);
-	salvo_weights_destroy(packed.down);
+	packed_layer_free(&packed);
 	for (u32 i = 0; !result && i < pass_output_count(pass); i++)
 		pass->outputs[i] = matrix_create(ELEMENT_F16, pass->inputs[0].rows, widths[i]);
 	return result;

@@ -4,8 +4,7 @@
 #define SALVO_PASS_H
 
 #include "accuracy.h"
-#include "layer.h"
-#include "lib/salvo.h"
+#include "pack.h"
 
 #define PASS_MAX_INPUTS		2
 #define PASS_MAX_OUTPUTS	3
@@ -47,12 +46,5 @@ void pass_check(const struct pass *pass, u32 most, struct accuracy *accuracy);
 struct accuracy pass_bound(const struct pass *pass);
 
 void pass_free(struct pass *pass);
-
-/* These describe host data to libsalvo. A matrix must not be float64. */
-struct salvo_array matrix_array(const struct matrix *matrix);
-struct salvo_weights *pack_projection(struct salvo_device *device,
-				      const struct projection *projection);
-struct salvo_rope *create_rope(const struct rope_config *config, u32 head_dim,
-			       enum salvo_pairing pairing);
 
 #endif
