@@ -7,15 +7,6 @@ import pytest
 from reports import check_selftest, field, selftest_rows
 
 
-@pytest.fixture
-def simulated(sim, build):
-    def start(*args, npu=(), **options):
-        switches = [word for switch in npu for word in ("--npu", switch)]
-        return sim(*switches, build / "bin/salvo", *args, **options)
-
-    return start
-
-
 @pytest.mark.parametrize("command", ["run", "info", "doctor", "selftest", "bench"])
 def test_usage(command, salvo):
     assert salvo(command, "--help").stdout.startswith(f"usage: salvo {command}")
@@ -29,6 +20,10 @@ def test_info(simulated):
     assert field(text, "modes") == "linked, stepped"
     assert field(text, "dispatch").startswith("linked: ")
     assert "65536 tasks in a program" in text
+
+
+def test_doctor_explains_the_fixed_clock(simulated):
+    assert "Under salvo-sim" in simulated("doctor").stdout
 
 
 @pytest.mark.parametrize("stale", [False, True])

@@ -12,11 +12,6 @@ from reports import chain, counters, field
 
 
 @pytest.fixture
-def simulated(sim, build):
-    return lambda *args, **options: sim(build / "bin/salvo", *args, **options)
-
-
-@pytest.fixture
 def run_layer(simulated, tmp_path):
     def start(layer, x, *args, **options):
         np.save(tmp_path / "x.npy", x)

@@ -58,6 +58,7 @@ static void explain_slow_clock(const struct survey *survey)
 	if (!survey->enabled_cores) {
 		problem("Without the NPU in /sys, a stuck clock looks like an idle one.");
 		mend("In a container, run 'salvo doctor' on the host.");
+		more("Under salvo-sim there is nothing to mend: the model's clock is fixed.");
 	} else if (!survey->opp_table) {
 		problem("The device tree has no table of operating points for the NPU.");
 		mend_with_overlay("opp");
