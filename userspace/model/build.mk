@@ -7,8 +7,8 @@ MODEL_OBJECTS := $(call objects,$(MODEL_SOURCES))
 $(MODEL_OBJECTS): OBJECT_CFLAGS := -O3 -fno-trapping-math
 
 # The lab's QEMU loads this.
-$(BUILD)/model/libnpu-model.so: $(MODEL_OBJECTS)
-	$(LINK) -shared -Wl,--no-undefined -lm
+$(BUILD)/model/libnpu-model.so: $(MODEL_OBJECTS) userspace/model/exports.map
+	$(LINK) -shared -Wl,--version-script,$(filter %.map,$^),--no-undefined -lm
 
 $(BUILD)/tests/run-cases: $(call objects,userspace/tests/model/run_cases.c) $(MODEL_OBJECTS) \
 		$(BUILD)/libsalvo-tools.a

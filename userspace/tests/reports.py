@@ -20,6 +20,10 @@ def chain(text):
     return tuple(map(int, re.findall(r"\d+", field(text, "chain"))))
 
 
+def exports(run, library):
+    return set(run("nm", "-D", "--defined-only", "-j", library).stdout.split())
+
+
 @dataclass
 class Step:
     text: str

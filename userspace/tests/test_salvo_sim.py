@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 import pytest
+from reports import exports
 
 COUNTERS = r"npu: kicks=\d+ irqs=\d+ mmio=\d+ mmu=\d+ dram_read=\d+ dram_write=\d+"
 
@@ -74,6 +75,11 @@ def test_an_unhandled_ioctl_is_reported(sim):
 def test_an_earlier_preload_stays_in_front(sim):
     result = sim("printenv", "LD_PRELOAD", env=os.environ | {"LD_PRELOAD": "libm.so.6"})
     assert re.fullmatch(r"libm\.so\.6:/\S+\n", result.stdout)
+
+
+def test_the_preload_replaces_no_function_of_the_program(build, run):
+    found = exports(run, build / "lib/salvo/libsalvo-sim.so")
+    assert found == {"close", "ioctl", "mmap", "mmap64", "salvo_sim_control"}
 
 
 def test_it_works_wherever_it_is_installed(build, run, job, tmp_path):

@@ -7,8 +7,9 @@ SIM_MAIN := userspace/model/sim/main.c
 SIM_SOURCES := $(filter-out $(SIM_MAIN),$(wildcard userspace/model/sim/*.c)) $(MODEL_SOURCES) \
 	drivers/accel/salvo/image/*.c
 
-$(SIM_LIBRARY): $(call objects,$(SIM_SOURCES))
-	$(LINK) -shared -Wl,-z,defs,-Bsymbolic-functions -pthread -ldl -lm
+$(SIM_LIBRARY): $(call objects,$(SIM_SOURCES)) userspace/model/sim/exports.map
+	$(LINK) -shared -Wl,--version-script,$(filter %.map,$^),-z,defs,-Bsymbolic-functions \
+		-pthread -ldl -lm
 
 $(BUILD)/bin/salvo-sim: $(call objects,$(SIM_MAIN)) $(MODEL_OBJECTS) | $(SIM_LIBRARY)
 	$(LINK) -lm
