@@ -119,12 +119,6 @@ TEST_F(memory, the_kernel_syncs_exactly_the_ranges_asked_for)
 	u64 size = PAGES * getpagesize();
 	struct drm_salvo_range in = { .offset = 192, .size = size / 2 };
 	struct drm_salvo_range out = { .offset = size / 2 - 64, .size = 128 };
-	struct drm_salvo_wait_job job = { .queue = sum->job.queue, .seqno = 1 };
-	struct drm_salvo_wait wait = {
-		.jobs = ARRAY_OF(&job, 1),
-		.invalidates = ARRAY_OF(&out, 1),
-		.deadline_ns = INT64_MAX,
-	};
 	const char *trace;
 
 	NEED_DMA_EVENTS();
@@ -139,7 +133,7 @@ TEST_F(memory, the_kernel_syncs_exactly_the_ranges_asked_for)
 	ASSERT_TRUE(trace_start(DMA_EVENTS));
 	sum->job.cleans = ARRAY_OF(&in, 1);
 	sum_submit(sum);
-	must(try_ioctl(sum->fd, DRM_IOCTL_SALVO_WAIT, &wait));
+	must(try_wait_for_output(sum->fd, &sum->job, out, INT64_MAX));
 	trace = trace_stop();
 	EXPECT_TRUE(CLEANED(in.offset, in.size));
 	EXPECT_TRUE(INVALIDATED(out.offset, out.size));
@@ -149,8 +143,6 @@ TEST_F(memory, an_unsuccessful_wait_invalidates_nothing)
 {
 	struct sum *sum = &self->npu.sum;
 	struct drm_salvo_range out = { .handle = sum->buffers[SLOT_OUT].handle, .size = 64 };
-	struct drm_salvo_wait_job job = { .queue = sum->job.queue, .seqno = 1 };
-	struct drm_salvo_wait wait = { ARRAY_OF(&job, 1), .invalidates = ARRAY_OF(&out, 1) };
 	const char *trace;
 
 	NEED_LAB();
@@ -159,10 +151,9 @@ TEST_F(memory, an_unsuccessful_wait_invalidates_nothing)
 	lab("inject=dma-error");
 	behind_gate(&self->npu, sum);
 	sum_submit(sum);
-	EXPECT_EQ(-ETIME, try_ioctl(sum->fd, DRM_IOCTL_SALVO_WAIT, &wait));
+	EXPECT_EQ(-ETIME, try_wait_for_output(sum->fd, &sum->job, out, 0));
 	gate_open(&self->npu.gate);
-	wait.deadline_ns = INT64_MAX;
-	EXPECT_EQ(-EIO, try_ioctl(sum->fd, DRM_IOCTL_SALVO_WAIT, &wait));
+	EXPECT_EQ(-EIO, try_wait_for_output(sum->fd, &sum->job, out, INT64_MAX));
 	trace = trace_stop();
 	EXPECT_TRUE(INVALIDATED(0, 0));
 }

@@ -164,15 +164,9 @@ TEST_F(nomem, wait)
 {
 	struct sum *sum = &self->npu.sum;
 	struct drm_salvo_range out = { .handle = sum->buffers[SLOT_OUT].handle, .size = 64 };
-	struct drm_salvo_wait_job job = { .queue = sum->job.queue, .seqno = 1 };
-	struct drm_salvo_wait args = {
-		.jobs = ARRAY_OF(&job, 1),
-		.invalidates = ARRAY_OF(&out, 1),
-		.deadline_ns = INT64_MAX,
-	};
 
 	sum_submit(sum);
-	fail_each_step(ioctl_on_npu(SALVO_WAIT, &args), (void)ret);
+	fail_each_step(try_wait_for_output(sum->fd, &sum->job, out, INT64_MAX), (void)ret);
 }
 
 TEST(no_reference_is_left)

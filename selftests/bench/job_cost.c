@@ -62,16 +62,9 @@ static void submit_and_wait(void *state)
 	struct repeated_sum *job = state;
 	struct drm_salvo_range out = { job->shared.handle, 0, SLOT_OUT * SUM_TASK_BYTES,
 				       SUM_TASK_BYTES };
-	struct drm_salvo_wait_job waited = { .queue = job->sum.job.queue };
-	struct drm_salvo_wait wait = {
-		.jobs = ARRAY_OF(&waited, 1),
-		.invalidates = ARRAY_OF(&out, 1),
-		.deadline_ns = INT64_MAX,
-	};
 
 	sum_submit(&job->sum);
-	waited.seqno = job->sum.job.seqno;
-	must(try_ioctl(job->sum.fd, DRM_IOCTL_SALVO_WAIT, &wait));
+	must(try_wait_for_output(job->sum.fd, &job->sum.job, out, INT64_MAX));
 }
 
 static void measure_sum(const char *name, int fd, u32 tasks)

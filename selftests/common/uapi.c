@@ -165,6 +165,19 @@ int try_submit(int fd, struct drm_salvo_job *jobs, u32 count)
 			 &(struct drm_salvo_submit){ .jobs = ARRAY_OF(jobs, count) });
 }
 
+int try_wait_for_output(int fd, const struct drm_salvo_job *job, struct drm_salvo_range output,
+			s64 deadline_ns)
+{
+	struct drm_salvo_wait_job waited = { .queue = job->queue, .seqno = job->seqno };
+	struct drm_salvo_wait args = {
+		.jobs = ARRAY_OF(&waited, 1),
+		.invalidates = ARRAY_OF(&output, 1),
+		.deadline_ns = deadline_ns,
+	};
+
+	return try_ioctl(fd, DRM_IOCTL_SALVO_WAIT, &args);
+}
+
 int try_wait(int fd, struct drm_salvo_wait_job *job, s64 timeout_ns)
 {
 	struct drm_salvo_wait args = {

@@ -46,6 +46,8 @@ int try_queue_destroy(int fd, u32 queue);
 int try_program_destroy(int fd, u32 program);
 
 int try_submit(int fd, struct drm_salvo_job *jobs, u32 count);
+int try_wait_for_output(int fd, const struct drm_salvo_job *job, struct drm_salvo_range output,
+			s64 deadline_ns);
 int try_wait(int fd, struct drm_salvo_wait_job *job, s64 timeout_ns);
 enum drm_salvo_verdict verdict_within(int fd, const struct drm_salvo_job *job, s64 timeout_ns);
 enum drm_salvo_verdict verdict_of(int fd, const struct drm_salvo_job *job);

@@ -144,14 +144,11 @@ err_config:
 /* System sleep would switch the domain of such an IOMMU, which we do not hold, at any rate. */
 static bool has_iommu_without_core(void)
 {
-	struct device_node *core, *iommu;
+	struct device_node *core;
 	bool found = false;
 
-	for_each_compatible_node(core, NULL, SALVO_HW_COMPATIBLE) {
-		iommu = of_parse_phandle(core, "iommus", 0);
-		found |= of_device_is_available(iommu) && !of_device_is_available(core);
-		of_node_put(iommu);
-	}
+	for_each_compatible_node(core, NULL, SALVO_HW_COMPATIBLE)
+		found |= salvo_hw_iommu_is_enabled(core) && !of_device_is_available(core);
 	return found;
 }
 

@@ -106,16 +106,6 @@ static const struct component_master_ops salvo_master_ops = {
 	.unbind = salvo_device_unbind,
 };
 
-/* A core without its IOMMU refuses to probe, and must not keep the others waiting. */
-static bool core_is_usable(const struct device_node *node)
-{
-	struct device_node *iommu = of_parse_phandle(node, "iommus", 0);
-	bool usable = of_device_is_available(node) && of_device_is_available(iommu);
-
-	of_node_put(iommu);
-	return usable;
-}
-
 static int salvo_device_probe(struct platform_device *pdev)
 {
 	struct component_match *match = NULL;
@@ -129,8 +119,9 @@ static int salvo_device_probe(struct platform_device *pdev)
 		return ret;
 	dma_set_max_seg_size(dev, UINT_MAX);
 
+	/* A core without its IOMMU refuses to probe, and must not keep the others waiting. */
 	for_each_compatible_node(node, NULL, SALVO_HW_COMPATIBLE)
-		if (core_is_usable(node))
+		if (of_device_is_available(node) && salvo_hw_iommu_is_enabled(node))
 			component_match_add_release(dev, &match, component_release_of,
 						    component_compare_of, of_node_get(node));
 	if (IS_ERR_OR_NULL(match))

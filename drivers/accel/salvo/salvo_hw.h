@@ -41,6 +41,8 @@ struct salvo_hw {
 
 extern struct platform_driver salvo_hw_driver;
 
+bool salvo_hw_iommu_is_enabled(const struct device_node *core);
+
 /* Each of these locks up the SoC if the core is unpowered. */
 u32 salvo_hw_read(const struct salvo_hw *hw, u32 reg);
 u32 salvo_hw_version(const struct salvo_hw *hw);

@@ -87,6 +87,15 @@ static int enable_supply(struct device *dev, const char *name)
 	return 0;
 }
 
+bool salvo_hw_iommu_is_enabled(const struct device_node *core)
+{
+	struct device_node *iommu = of_parse_phandle(core, "iommus", 0);
+	bool enabled = of_device_is_available(iommu);
+
+	of_node_put(iommu);
+	return enabled;
+}
+
 static int salvo_hw_probe(struct platform_device *pdev)
 {
 	struct device *dev = &pdev->dev;

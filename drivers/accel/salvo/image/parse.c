@@ -5,7 +5,7 @@
  */
 #include "task.h"
 
-#define TRAILER_WORDS		3
+#define MAX_TRAILER_WORDS	3
 #define WORDS_BETWEEN_PAUSES	1024
 
 /* What is known of a task before its closing word. */
@@ -39,7 +39,7 @@ static int refuse_word(const struct salvo_parser *parser, u32 index, enum drm_sa
 static int refuse_trailer(const struct salvo_parser *parser, const struct open_task *open)
 {
 	return refuse_word(parser, open->first_trailer_word, DRM_SALVO_REASON_TRAILER,
-			   TRAILER_WORDS);
+			   MAX_TRAILER_WORDS);
 }
 
 static int continue_upload(struct salvo_parser *parser, struct open_task *open, u32 index, u64 word)
@@ -137,7 +137,7 @@ static int skip_trailer_word(struct salvo_parser *parser, struct open_task *open
 
 	if (!open->trailer_words++)
 		open->first_trailer_word = index;
-	return open->trailer_words > TRAILER_WORDS ? refuse_trailer(parser, open) : 0;
+	return open->trailer_words > MAX_TRAILER_WORDS ? refuse_trailer(parser, open) : 0;
 }
 
 static int close_task(struct salvo_parser *parser, const struct open_task *open, u32 index,
