@@ -27,10 +27,11 @@ TEST_PROGRAMS += $(BUILD)/tests/salvo-takeover
 .PHONY: overlays installable install install-dkms uninstall deb check-packages check-in-tree
 overlays: $(OVERLAYS) ## Compile the device-tree overlays into build/overlays
 
-installable: $(PRODUCTS) $(OVERLAYS) $(MAN_PAGES)
+# The directory is made now, so that "sudo make install" leaves none that belongs to root.
+installable: $(PRODUCTS) $(OVERLAYS) $(MAN_PAGES) ## Build all that install needs
+	@mkdir -p $(BUILD)/install
 
 install: installable ## Install userspace, the overlays and the udev rule, under DESTDIR and PREFIX
-	mkdir -p $(BUILD)/install
 	$(call pkg_config_file,$(PREFIX),$(LIBDIR),$(INCLUDEDIR)) >$(BUILD)/install/libsalvo.pc
 	$(INSTALLER) put userspace
 
