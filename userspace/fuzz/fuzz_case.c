@@ -59,11 +59,12 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		assert(error.text[0]);
 		return 0;
 	}
-	assert(case_buffer_at(&loaded, loaded.kicks->regcmd, loaded.kicks->count * sizeof(u64)));
-	for (size_t i = 0; i < loaded.expect_count; i++) {
-		const struct case_expect *expect = &loaded.expects[i];
+	assert(case_buffer_at(&loaded, loaded.kicks.items->regcmd,
+			      loaded.kicks.items->count * sizeof(u64)));
+	for (size_t i = 0; i < loaded.expects.count; i++) {
+		const struct case_expect *expect = &loaded.expects.items[i];
 
-		assert(expect->want.size <= loaded.buffers[expect->buffer].size);
+		assert(expect->want.size <= loaded.buffers.items[expect->buffer].size);
 		case_compare(&loaded, expect, expect->want.data, &error);
 	}
 	case_free(&loaded);

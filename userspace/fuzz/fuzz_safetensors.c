@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 #include "tools/formats/safetensors.h"
 
 static void load_each(const struct safetensors *tensors, size_t file_size)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "fuzz.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 #include "tools/trace/analysers.h"
 
 /* Mend the checksums, or no mutation would get past them. The reserved word opts out. */

@@ -39,6 +39,16 @@ def test_selftest_reports_a_core_that_hangs(simulated):
     assert "linked: the job timed out" in text
 
 
+def test_selftest_gives_every_failure_its_reason(simulated):
+    # Zero is the marker of an unmarked task, so this fault hits every job.
+    text = simulated("selftest", npu=["inject=dma-error,marker=0"], status=1).stdout
+    rows = selftest_rows(text)
+    assert {cells[:2] for cells in rows.values()} == {("FAILED", "FAILED")}
+    for mode in ("linked", "stepped"):
+        assert text.count(f"    {mode}: the job ended in a device error\n") == len(rows)
+    assert field(text, "result").startswith(f"FAILED: {len(rows)} checks when stepped")
+
+
 def test_wait_chain_needs_the_module_parameter(simulated):
     result = simulated("selftest", "--wait-chain", status=1)
     assert "unsafe_inline=1" in result.stderr and not selftest_rows(result.stdout)

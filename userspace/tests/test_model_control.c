@@ -2,8 +2,6 @@
 /* The model's counters, time, switches and injected faults. */
 #include "model/rig.h"
 
-#define MMU(reg) (MMU_BANK_OFFSET(1) + (reg))
-
 static u32 tasks_that_wrote(void)
 {
 	u32 count = 0;

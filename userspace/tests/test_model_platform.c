@@ -4,7 +4,6 @@
 
 #define MHZ		1000000
 #define POWER(core)	NPU_BOARD_POWER(NPU_BOARD_DOMAIN(core))
-#define MMU(reg)	(MMU_BANK_OFFSET(1) + (reg))
 
 static void start_and_leave_running(unsigned int core)
 {

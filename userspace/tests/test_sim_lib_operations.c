@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Seeded shapes and chains against float64, within the manual's bounds. */
 #include "tests/lib/graph.h"
+#include "tools/common/alloc.h"
 
 #define pick(state, ...) ({ static const u32 choices[] = { __VA_ARGS__ };	\
 			    choices[random_below(state, ARRAY_SIZE(choices))]; })

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "bounds.h"
+#include "tools/common/alloc.h"
 
 /* Half a step of fp16: relative to a normal value, and among the subnormals. */
 #define ROUNDING	0.00049

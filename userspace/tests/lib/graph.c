@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "graph.h"
+#include "tools/common/alloc.h"
 
 struct node *graph_add(struct graph *graph, enum kind kind, const struct node *a,
 		       const struct node *b)

@@ -24,6 +24,9 @@
 #define C		0x40000000U
 #define D		0x50000000U
 
+/* A register in the IOMMU bank that every core has. */
+#define MMU(reg)	(MMU_BANK_OFFSET(1) + (reg))
+
 #define rig_test(name)	cmocka_unit_test_setup_teardown(name, rig_set_up, rig_tear_down)
 
 union buffer {

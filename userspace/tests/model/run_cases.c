@@ -19,14 +19,15 @@ static bool run_kicks(struct machine *machine, struct machine_space *space, unsi
 	struct npu *npu = machine_npu(machine);
 
 	npu_zero_registers(npu, core);
-	for (size_t i = 0; i < loaded->preset_count; i++)
-		if (!npu_preset(npu, core, loaded->presets[i].reg, loaded->presets[i].value))
+	for (size_t i = 0; i < loaded->presets.count; i++)
+		if (!npu_preset(npu, core, loaded->presets.items[i].reg,
+				loaded->presets.items[i].value))
 			return fails(error, "a preset names no register");
-	for (size_t i = 0; i < loaded->kick_count; i++) {
+	for (size_t i = 0; i < loaded->kicks.count; i++) {
 		const struct machine_kick kick = {
-			.iova = loaded->kicks[i].regcmd,
-			.amount = (loaded->kicks[i].count + 1) / 2 - 1,
-			.tasks = loaded->kicks[i].tasks,
+			.iova = loaded->kicks.items[i].regcmd,
+			.amount = (loaded->kicks.items[i].count + 1) / 2 - 1,
+			.tasks = loaded->kicks.items[i].tasks,
 			.irq_mask = NPU_IRQ_DPU | NPU_IRQ_PPU,
 			.ping_pong = true,
 		};
@@ -39,7 +40,7 @@ static bool run_kicks(struct machine *machine, struct machine_space *space, unsi
 
 static bool run_case(unsigned int core, const struct npu_case *loaded, struct case_error *error)
 {
-	void **memory = calloc(loaded->buffer_count, sizeof(*memory));
+	void **memory = calloc(loaded->buffers.count, sizeof(*memory));
 	struct machine *machine = machine_create();
 	struct machine_space *space = machine ? machine_space_create(machine) : NULL;
 	const char *complaint;
@@ -47,8 +48,8 @@ static bool run_case(unsigned int core, const struct npu_case *loaded, struct ca
 
 	if (!memory || !space)
 		abort();
-	for (size_t i = 0; i < loaded->buffer_count; i++) {
-		const struct case_buffer *buffer = &loaded->buffers[i];
+	for (size_t i = 0; i < loaded->buffers.count; i++) {
+		const struct case_buffer *buffer = &loaded->buffers.items[i];
 
 		memory[i] = malloc(buffer->size);
 		if (!memory[i] || !machine_map(space, buffer->iova, memory[i], buffer->size,
@@ -60,13 +61,13 @@ static bool run_case(unsigned int core, const struct npu_case *loaded, struct ca
 	complaint = machine_take_complaint(machine);
 	if (complaint)
 		ok = fails(error, complaint);
-	for (const struct case_expect *expect = loaded->expects;
-	     ok && expect < loaded->expects + loaded->expect_count; expect++)
+	for (const struct case_expect *expect = loaded->expects.items;
+	     ok && expect < loaded->expects.items + loaded->expects.count; expect++)
 		ok = case_compare(loaded, expect, memory[expect->buffer], error);
 
 	machine_space_destroy(space);
 	machine_destroy(machine);
-	for (size_t i = 0; i < loaded->buffer_count; i++)
+	for (size_t i = 0; i < loaded->buffers.count; i++)
 		free(memory[i]);
 	free(memory);
 	return ok;

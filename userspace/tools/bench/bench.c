@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "cpu_front.h"
+#include "tools/common/alloc.h"
 #include "tools/common/device.h"
-#include "tools/common/files.h"
 #include "tools/common/options.h"
 #include "tools/run/pass.h"
 #include "tools/run/seeded.h"

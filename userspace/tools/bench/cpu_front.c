@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cpu_front.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 
 /* NEON on the board. Every width here is a multiple of it. */
 #define LANES		4

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "timing.h"
+#include "tools/common/alloc.h"
 #include "tools/common/clock.h"
-#include "tools/common/files.h"
 
 #define MIN_STEPS	3
 #define MAX_STEPS	100000

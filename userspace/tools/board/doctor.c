@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "survey.h"
+#include "tools/common/alloc.h"
 #include "tools/common/device.h"
-#include "tools/common/files.h"
 #include "tools/common/options.h"
 
 #define OVERLAYS	"share/salvo/overlays"

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "survey.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 
 #define DEVICE_TREE	"/sys/firmware/devicetree/base"
 #define PLATFORM	"/sys/bus/platform"

@@ -11,13 +11,13 @@
 #include <unistd.h>
 
 #include "case.h"
+#include "tools/common/text.h"
 #include "tools/trace/words.h"
 
 #define INDEX_NAME	"case.txt"
 #define MAX_INDEX_SIZE	(16 << 20)
 #define MAX_BUFFERS	16384
 #define MAX_FIELDS	8
-#define UTF8_BOM	"\xef\xbb\xbf"
 
 struct parser {
 	struct npu_case *loaded;
@@ -44,22 +44,10 @@ static __printf(2, 3) void describe(struct parser *parser, const char *format, .
 
 #define refuse(...) (describe(__VA_ARGS__), false)
 
-/* Add a zeroed element to an array that doubles whenever its count reaches a power of two. */
-static void *append(struct parser *parser, void *array_pointer, size_t *count, size_t size)
-{
-	char *array;
-
-	memcpy(&array, array_pointer, sizeof(array));
-	if (!(*count & (*count - 1))) {
-		array = reallocarray(array, *count ? 2 * *count : 1, size);
-		if (!array) {
-			describe(parser, "out of memory");
-			return NULL;
-		}
-		memcpy(array_pointer, &array, sizeof(array));
-	}
-	return memset(array + (*count)++ * size, 0, size);
-}
+/* A new, zeroed last item, or NULL. */
+#define append(parser, array)							\
+	(array_append(array, (__typeof__(*(array)->items)) {}) ?		\
+	 &(array)->items[(array)->count - 1] : (describe(parser, "out of memory"), NULL))
 
 static bool read_open_file(struct parser *parser, int fd, const char *name, size_t limit,
 			   struct case_file *file)
@@ -165,7 +153,7 @@ static bool parse_preset(struct parser *parser)
 	struct npu_case *loaded = parser->loaded;
 	struct case_preset *preset;
 
-	preset = append(parser, &loaded->presets, &loaded->preset_count, sizeof(*preset));
+	preset = append(parser, &loaded->presets);
 	return preset && parse_u32(parser, "the register", parser->fields[0], &preset->reg) &&
 	       parse_u32(parser, "the value", parser->fields[1], &preset->value);
 }
@@ -185,10 +173,10 @@ static bool parse_buffer(struct parser *parser)
 			      CASE_PAGE_SIZE);
 	if ((u64)iova + size > BIT_ULL(32))
 		return refuse(parser, "buffer %s ends past 4 GiB", name);
-	if (loaded->buffer_count == MAX_BUFFERS)
+	if (loaded->buffers.count == MAX_BUFFERS)
 		return refuse(parser, "a case may have at most %u buffers", MAX_BUFFERS);
-	for (size_t i = 0; i < loaded->buffer_count; i++) {
-		const struct case_buffer *other = &loaded->buffers[i];
+	for (size_t i = 0; i < loaded->buffers.count; i++) {
+		const struct case_buffer *other = &loaded->buffers.items[i];
 
 		if (!strcmp(name, other->name))
 			return refuse(parser, "there is already a buffer named %s", name);
@@ -196,7 +184,7 @@ static bool parse_buffer(struct parser *parser)
 			return refuse(parser, "buffer %s overlaps buffer %s", name, other->name);
 	}
 
-	buffer = append(parser, &loaded->buffers, &loaded->buffer_count, sizeof(*buffer));
+	buffer = append(parser, &loaded->buffers);
 	if (!buffer)
 		return false;
 	*buffer = (struct case_buffer){ .name = strdup(name), .iova = iova, .size = size };
@@ -212,7 +200,7 @@ static bool parse_kick(struct parser *parser)
 	struct npu_case *loaded = parser->loaded;
 	struct case_kick *kick;
 
-	kick = append(parser, &loaded->kicks, &loaded->kick_count, sizeof(*kick));
+	kick = append(parser, &loaded->kicks);
 	if (!kick || !parse_options(parser, parser->fields, keys, values) ||
 	    !parse_u32(parser, keys[0], values[0], &kick->regcmd) ||
 	    !parse_u32(parser, keys[1], values[1], &kick->count) ||
@@ -246,7 +234,8 @@ static bool read_expected(struct parser *parser, struct case_expect *expect, con
 {
 	size_t count, size = case_dtypes[expect->dtype].size;
 
-	if (!read_file(parser, name, parser->loaded->buffers[expect->buffer].size, &expect->want))
+	if (!read_file(parser, name, parser->loaded->buffers.items[expect->buffer].size,
+		       &expect->want))
 		return false;
 	count = expect->want.size / size;
 	if (!count || expect->want.size % size)
@@ -267,13 +256,13 @@ static bool parse_expect(struct parser *parser)
 	struct npu_case *loaded = parser->loaded;
 	struct case_expect *expect;
 
-	expect = append(parser, &loaded->expects, &loaded->expect_count, sizeof(*expect));
+	expect = append(parser, &loaded->expects);
 	if (!expect)
 		return false;
-	while (expect->buffer < loaded->buffer_count &&
-	       strcmp(loaded->buffers[expect->buffer].name, parser->fields[0]) != 0)
+	while (expect->buffer < loaded->buffers.count &&
+	       strcmp(loaded->buffers.items[expect->buffer].name, parser->fields[0]) != 0)
 		expect->buffer++;
-	if (expect->buffer == loaded->buffer_count)
+	if (expect->buffer == loaded->buffers.count)
 		return refuse(parser, "no buffer above this line is named %s", parser->fields[0]);
 	return parse_options(parser, parser->fields + 2, keys, values) &&
 	       parse_dtype(parser, values[0], &expect->dtype) &&
@@ -338,7 +327,7 @@ static bool parse_index(struct parser *parser, const struct case_file *index)
 			return false;
 	}
 	parser->line = 0;
-	return parser->loaded->kick_count || refuse(parser, "there is no kick line");
+	return parser->loaded->kicks.count || refuse(parser, "there is no kick line");
 }
 
 static void find_folder(char *folder, size_t size, const char *path)
@@ -369,25 +358,25 @@ bool case_load(struct npu_case *loaded, const char *path, struct case_error *err
 
 void case_free(struct npu_case *loaded)
 {
-	for (size_t i = 0; i < loaded->buffer_count; i++) {
-		free(loaded->buffers[i].name);
-		free(loaded->buffers[i].file.data);
+	for (size_t i = 0; i < loaded->buffers.count; i++) {
+		free(loaded->buffers.items[i].name);
+		free(loaded->buffers.items[i].file.data);
 	}
-	for (size_t i = 0; i < loaded->expect_count; i++) {
-		free(loaded->expects[i].want.data);
-		free(loaded->expects[i].mask.data);
+	for (size_t i = 0; i < loaded->expects.count; i++) {
+		free(loaded->expects.items[i].want.data);
+		free(loaded->expects.items[i].mask.data);
 	}
-	free(loaded->presets);
-	free(loaded->buffers);
-	free(loaded->kicks);
-	free(loaded->expects);
+	free(loaded->presets.items);
+	free(loaded->buffers.items);
+	free(loaded->kicks.items);
+	free(loaded->expects.items);
 	*loaded = (struct npu_case){};
 }
 
 const struct case_buffer *case_buffer_at(const struct npu_case *loaded, u64 iova, u64 size)
 {
-	for (size_t i = 0; i < loaded->buffer_count; i++) {
-		const struct case_buffer *buffer = &loaded->buffers[i];
+	for (size_t i = 0; i < loaded->buffers.count; i++) {
+		const struct case_buffer *buffer = &loaded->buffers.items[i];
 		u64 offset = iova - buffer->iova;
 
 		if (offset < buffer->size && size <= buffer->size - offset)

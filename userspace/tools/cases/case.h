@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "kernel_shim.h"
+#include "array.h"
 
 /* The latest value of the optional "format" line that this reader understands. */
 #define CASE_FORMAT	1
@@ -56,11 +56,10 @@ struct case_expect {
 };
 
 struct npu_case {
-	struct case_preset *presets;
-	struct case_buffer *buffers;
-	struct case_kick *kicks;
-	struct case_expect *expects;
-	size_t preset_count, buffer_count, kick_count, expect_count;
+	DECLARE_ARRAY(struct case_preset, presets);
+	DECLARE_ARRAY(struct case_buffer, buffers);
+	DECLARE_ARRAY(struct case_kick, kicks);
+	DECLARE_ARRAY(struct case_expect, expects);
 };
 
 struct case_error {

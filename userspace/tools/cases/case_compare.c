@@ -57,7 +57,7 @@ bool case_compare(const struct npu_case *loaded, const struct case_expect *expec
 	if (wrong)
 		snprintf(error->text, sizeof(error->text),
 			 "buffer %s: %zu of %zu elements differ; element %zu is %.10g, not %.10g",
-			 loaded->buffers[expect->buffer].name, wrong, compared, first,
+			 loaded->buffers.items[expect->buffer].name, wrong, compared, first,
 			 element(expect->dtype, memory, first),
 			 element(expect->dtype, expect->want.data, first));
 	return !wrong;

@@ -27,7 +27,7 @@ static long slot_for(const struct converter *converter, const struct case_buffer
 		.access = DRM_SALVO_ACCESS_READ | DRM_SALVO_ACCESS_WRITE,
 	};
 	struct case_program *program = converter->program;
-	size_t index = buffer - converter->memory->buffers;
+	size_t index = buffer - converter->memory->buffers.items;
 
 	for (size_t i = 0; i < program->buffers.count; i++)
 		if (program->buffers.items[i] == index)
@@ -134,8 +134,8 @@ int case_program_from_case(struct case_program *program, const struct npu_case *
 	int status = STATUS_OK;
 
 	*program = (struct case_program){ 0 };
-	for (size_t i = 0; !status && i < loaded->kick_count; i++)
-		status = add_kick(&converter, &loaded->kicks[i]);
+	for (size_t i = 0; !status && i < loaded->kicks.count; i++)
+		status = add_kick(&converter, &loaded->kicks.items[i]);
 	return status;
 }
 
@@ -157,7 +157,7 @@ int case_program_from_hexdump(struct case_program *program, const struct hexdump
 		{ .iova = 0, .size = BIT(31) },
 		{ .iova = BIT(31), .size = BIT(31) },
 	};
-	struct npu_case memory = { .buffers = halves, .buffer_count = ARRAY_SIZE(halves) };
+	struct npu_case memory = { .buffers = { .items = halves, .count = ARRAY_SIZE(halves) } };
 	struct converter converter = { program, &memory, path };
 	int status = STATUS_OK;
 

@@ -4,9 +4,9 @@
 
 #include "case_program.h"
 #include "tools/common/device.h"
-#include "tools/common/files.h"
 #include "tools/common/options.h"
 #include "salvo_regs.h"
+#include "tools/common/alloc.h"
 
 static const char usage[] =
 	"usage: salvo replay [--dispatch MODE] CASE...\n"
@@ -77,7 +77,7 @@ static int create_program(struct replay *replay, struct salvo_device *device)
 static struct salvo_buffer *buffer_for(struct replay *replay, struct salvo_device *device,
 				       size_t index)
 {
-	const struct case_buffer *wanted = &replay->loaded.buffers[index];
+	const struct case_buffer *wanted = &replay->loaded.buffers.items[index];
 	struct salvo_buffer *buffer = replay->buffers[index];
 
 	if (buffer)
@@ -114,8 +114,8 @@ static int compare(struct replay *replay, struct salvo_device *device)
 	const struct salvo_program_info *info = salvo_program_get_info(replay->program);
 	struct case_error error;
 
-	for (size_t i = 0; i < replay->loaded.expect_count; i++) {
-		const struct case_expect *expect = &replay->loaded.expects[i];
+	for (size_t i = 0; i < replay->loaded.expects.count; i++) {
+		const struct case_expect *expect = &replay->loaded.expects.items[i];
 		struct salvo_buffer *buffer = buffer_for(replay, device, expect->buffer);
 
 		if (!buffer || salvo_buffer_invalidate(buffer, 0, salvo_buffer_size(buffer)))
@@ -124,7 +124,7 @@ static int compare(struct replay *replay, struct salvo_device *device)
 			return report(replay, "FAILED", error.text);
 	}
 	printf("%s: %s: tasks=%u kicks=%u\n", replay->path,
-	       replay->loaded.expect_count ? "ok" : "ran, with nothing to compare", info->tasks,
+	       replay->loaded.expects.count ? "ok" : "ran, with nothing to compare", info->tasks,
 	       info->kicks);
 	return STATUS_OK;
 }
@@ -137,7 +137,7 @@ static int replay_case(struct salvo_device *device, struct salvo_queue *queue, c
 
 	if (!case_load(&replay.loaded, path, &error))
 		return fail("%s", error.text);
-	replay.buffers = xcalloc(replay.loaded.buffer_count, sizeof(struct salvo_buffer *));
+	replay.buffers = xcalloc(replay.loaded.buffers.count, sizeof(struct salvo_buffer *));
 
 	status = case_program_from_case(&replay.words, &replay.loaded, path) ?:
 		 create_program(&replay, device) ?: run_job(&replay, device, queue) ?:
@@ -145,7 +145,7 @@ static int replay_case(struct salvo_device *device, struct salvo_queue *queue, c
 
 	salvo_job_destroy(replay.job);
 	salvo_program_destroy(replay.program);
-	for (size_t i = 0; i < replay.loaded.buffer_count; i++)
+	for (size_t i = 0; i < replay.loaded.buffers.count; i++)
 		salvo_buffer_destroy(replay.buffers[i]);
 	free(replay.buffers);
 	case_program_free(&replay.words);

@@ -1,37 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "alloc.h"
 #include "files.h"
-
-static void *or_exit(void *memory)
-{
-	if (!memory)
-		exit(fail("out of memory"));
-	return memory;
-}
-
-void *xcalloc(size_t count, size_t size)
-{
-	return or_exit(calloc(count ?: 1, size));
-}
-
-char *xasprintf(const char *format, ...)
-{
-	va_list args;
-	char *text;
-
-	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
-	va_end(args);
-	return or_exit(text);
-}
 
 static int read_stream(FILE *file, size_t limit, char **data, size_t *size)
 {
@@ -44,7 +20,7 @@ static int read_stream(FILE *file, size_t limit, char **data, size_t *size)
 		capacity += info.st_size;
 	}
 	for (;; capacity *= 2) {
-		*data = or_exit(realloc(*data, capacity + 1));
+		*data = xrealloc(*data, capacity + 1);
 		*size += fread(*data + *size, 1, capacity - *size, file);
 		(*data)[*size] = '\0';
 		if (ferror(file))

@@ -6,7 +6,7 @@
 
 #include "checkpoint.h"
 #include "json_file.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 
 #define SINGLE_FILE	"model.safetensors"
 #define INDEX_FILE	SINGLE_FILE ".index.json"

@@ -4,9 +4,9 @@
 
 #include "json_file.h"
 #include "tools/common/files.h"
+#include "tools/common/text.h"
 
 #define MAX_FILE_SIZE	(100U << 20)
-#define UTF8_BOM	"\xef\xbb\xbf"
 
 static bool starts_with(const char *data, size_t size, const char *prefix)
 {

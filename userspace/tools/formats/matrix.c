@@ -4,7 +4,7 @@
 
 #include "half.h"
 #include "matrix.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 
 size_t element_size(enum element_type type)
 {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "npy.h"
+#include "tools/common/alloc.h"
 #include "tools/common/files.h"
 
 #define MAGIC		"\x93NUMPY"

@@ -7,7 +7,7 @@
 
 #include "json_file.h"
 #include "safetensors.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 
 /* The format's own limit. */
 #define MAX_HEADER_SIZE	100000000U

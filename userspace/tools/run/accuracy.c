@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "accuracy.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 
 static struct accuracy measure(const double *got, const double *want, u32 count, double term)
 {

@@ -5,7 +5,7 @@
 
 #include "layer.h"
 #include "seeded.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 #include "tools/formats/checkpoint.h"
 #include "tools/formats/json_file.h"
 

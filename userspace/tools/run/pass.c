@@ -6,7 +6,7 @@
 #include "pass.h"
 #include "reference.h"
 #include "seeded.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 
 /* Tokens whose float64 rows are in memory at once. */
 #define CHECK_BLOCK 32

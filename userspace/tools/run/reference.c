@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "reference.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 
 static double dot(const double *a, const double *b, size_t count)
 {

@@ -5,6 +5,7 @@
 
 #include "half.h"
 #include "request.h"
+#include "tools/common/alloc.h"
 #include "tools/common/device.h"
 #include "tools/common/files.h"
 #include "tools/common/options.h"

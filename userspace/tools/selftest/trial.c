@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "half.h"
+#include "tools/common/alloc.h"
 #include "tools/common/clock.h"
-#include "tools/common/files.h"
 #include "tools/run/seeded.h"
 #include "trial.h"
 

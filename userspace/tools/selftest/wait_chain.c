@@ -10,9 +10,9 @@
 
 #include "image/task.h"
 #include "lib/task.h"
+#include "tools/common/alloc.h"
 #include "tools/common/clock.h"
 #include "tools/common/device.h"
-#include "tools/common/files.h"
 #include "tools/run/seeded.h"
 #include "wait_chain.h"
 

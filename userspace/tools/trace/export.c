@@ -11,6 +11,7 @@
 #include "draft.h"
 #include "half.h"
 #include "memory.h"
+#include "tools/common/alloc.h"
 #include "tools/common/files.h"
 
 /* The format of the cases that are written here. */

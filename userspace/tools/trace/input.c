@@ -8,6 +8,7 @@
 
 #include "input.h"
 #include "tools/common/command.h"
+#include "tools/common/text.h"
 
 struct input *input_from(FILE *file, const char *name)
 {
@@ -122,7 +123,7 @@ static int take_char(struct input *input)
 /* The length of a blank, a no-break space or a byte-order mark at @text, or zero. */
 static size_t blank_length(const char *text)
 {
-	if (!strncmp(text, "\xef\xbb\xbf", 3))
+	if (!strncmp(text, UTF8_BOM, 3))
 		return 3;
 	if (!strncmp(text, "\xc2\xa0", 2))
 		return 2;

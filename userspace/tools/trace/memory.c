@@ -3,7 +3,7 @@
 
 #include "array.h"
 #include "memory.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 
 struct stored_buffer {
 	u64 id;

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 #include "stream.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 #include "vendor_abi.h"
 
 /* A row of a block has four 32-bit halves of words. */

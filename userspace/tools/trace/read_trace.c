@@ -4,7 +4,7 @@
 
 #include "stream.h"
 #include "array.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 
 struct kept_program {
 	u64 id;

@@ -4,7 +4,7 @@
 
 #include "hexdump.h"
 #include "stream.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 
 /* Words that no "# task:" line covers are split at their enable words, like a bare dump. */
 static int play_hexdump(struct stream *stream, const struct hexdump *dump)

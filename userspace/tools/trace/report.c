@@ -6,7 +6,7 @@
 #include "analysers.h"
 #include "lib/reg_names.h"
 #include "summary.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 
 static const char *const core_names[STREAM_CORES + 1] = { "0", "1", "2", "any" };
 

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 
 #include "stream.h"
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 
 const char *stream_format_name(enum stream_format format)
 {

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 #include "tools/common/options.h"
 #include "writer.h"
 

@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "tools/common/files.h"
+#include "tools/common/alloc.h"
 #include "writer.h"
 
 #define RING_BYTES	(4U << 20)
