@@ -7,6 +7,7 @@
 
 #define NPU_SYSFS	"/sys/devices/platform/salvo-npu"
 #define DRIVER_SYSFS	"/sys/bus/platform/drivers/salvo"
+#define BOARD_SWITCH	"/sys/module/salvo_lab/parameters/"
 #define TRACING		"/sys/kernel/tracing"
 
 /* Polls until @condition holds, and says whether it did within PATIENCE_NS. */

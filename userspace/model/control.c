@@ -114,6 +114,29 @@ static bool set_log(struct npu *npu, const char *path, char *reply, size_t size)
 	return true;
 }
 
+static bool raise_stray_fault(struct npu *npu, const char *value, char *reply, size_t size)
+{
+	u64 core;
+
+	if (parse_number(value, value + strlen(value), NPU_CORES - 1, &core) &&
+	    npu->cores[core].state == CORE_IDLE && mmu_stray_fault(&npu->cores[core]))
+		return true;
+	snprintf(reply, size, "\"%s\" is not an idle core with its IOMMU on", value);
+	return false;
+}
+
+static bool wedge_iommu(struct npu *npu, const char *value, char *reply, size_t size)
+{
+	u64 core;
+
+	if (!parse_number(value, value + strlen(value), NPU_CORES - 1, &core)) {
+		snprintf(reply, size, "\"%s\" is not a core", value);
+		return false;
+	}
+	npu->cores[core].banks[MMU_FIRST_BANK(core)].misses_next_reset = true;
+	return true;
+}
+
 static const struct {
 	const char *key;
 	bool (*set)(struct npu *npu, const char *value, char *reply, size_t size);
@@ -121,6 +144,8 @@ static const struct {
 	{ "task-ns=", set_task_ns },
 	{ "log=", set_log },
 	{ "inject=", inject_arm },
+	{ "stray-fault=", raise_stray_fault },
+	{ "wedge-iommu=", wedge_iommu },
 };
 
 static const char *value_of(const char *command, const char *key)
@@ -145,7 +170,7 @@ static bool set(struct npu *npu, const char *command, char *reply, size_t size)
 			return settings[i].set(npu, value, reply, size);
 	}
 	snprintf(reply, size,
-		 "unknown command \"%s\"; there are counters, stats, hangs, clear, task-ns=, log=, inject=, wait-chain=, stale-chain=, fault-replay=, fault-irq= and int8-hang=",
+		 "unknown command \"%s\"; there are counters, stats, hangs, clear, task-ns=, log=, inject=, stray-fault=, wedge-iommu=, wait-chain=, stale-chain=, fault-replay=, fault-irq= and int8-hang=",
 		 command);
 	return false;
 }

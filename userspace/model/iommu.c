@@ -5,6 +5,8 @@
 #include "model.h"
 
 #define REPLAY_DELAY_NS	1000000
+/* A read fault has been seen on core 0's second bank. Writes exercise the other. */
+#define READ_BANK	1
 
 static void zap_all(struct mmu_bank *bank)
 {
@@ -90,7 +92,10 @@ static void run_command(struct core *core, struct mmu_bank *bank, u32 command)
 			bank->faulted = false;
 		break;
 	case MMU_RESET:
-		mmu_reset(bank);
+		if (bank->misses_next_reset)
+			bank->misses_next_reset = false;
+		else
+			mmu_reset(bank);
 		break;
 	default:
 		complain(core->npu, "core %u: unknown IOMMU command %#x", core->index, command);
@@ -135,6 +140,24 @@ static void raise_fault_irq(const struct core *core, struct mmu_bank *bank)
 		bank->raw |= MMU_INT_FAULT;
 }
 
+static void fault(const struct core *core, struct mmu_bank *bank, u32 iova, bool write)
+{
+	bank->faulted = true;
+	bank->fault_is_write = write;
+	bank->fault_address = iova;
+	raise_fault_irq(core, bank);
+}
+
+/* Returns false if paging is off. */
+bool mmu_stray_fault(struct core *core)
+{
+	if (!core->banks[READ_BANK].paging)
+		return false;
+	fault(core, &core->banks[READ_BANK], 0, false);
+	core_update_irq(core);
+	return true;
+}
+
 u64 mmu_advance(struct core *core, u64 now_ns)
 {
 	u64 next_ns = NPU_NEVER;
@@ -173,8 +196,7 @@ static bool fill_line(const struct npu_host *host, struct mmu_bank *bank, u32 io
 
 bool mmu_translate(struct core *core, u32 iova, bool write, u64 *address)
 {
-	/* A read fault has been seen on core 0's second bank. Writes exercise the other. */
-	struct mmu_bank *bank = &core->banks[write ? MMU_FIRST_BANK(core->index) : 1];
+	struct mmu_bank *bank = &core->banks[write ? MMU_FIRST_BANK(core->index) : READ_BANK];
 	u32 needed = MMU_ENTRY_VALID | (write ? MMU_ENTRY_WRITE : MMU_ENTRY_READ);
 	const struct iotlb_line *line = line_of(bank, iova);
 	u32 entry;
@@ -188,10 +210,7 @@ bool mmu_translate(struct core *core, u32 iova, bool write, u64 *address)
 	}
 	entry = line->entries[iova / MMU_PAGE_SIZE % IOTLB_LINE];
 	if ((entry & needed) != needed || (write && core->pc.fault == FAULT_IOMMU)) {
-		bank->faulted = true;
-		bank->fault_is_write = write;
-		bank->fault_address = iova;
-		raise_fault_irq(core, bank);
+		fault(core, bank, iova, write);
 		return hang(core, "IOMMU fault on a %s at %#x", write ? "write" : "read", iova);
 	}
 	*address = mmu_entry_address(entry) + iova % MMU_PAGE_SIZE;

@@ -57,6 +57,7 @@ struct iotlb_line {
 struct mmu_bank {
 	u32 directory, fault_address, raw, mask, gating;
 	bool paging, stalled, faulted, fault_is_write;
+	bool misses_next_reset;
 	/* When a replayed access interrupts again. Zero if npu_advance() has yet to say. */
 	u64 replay_ns;
 	/* A line is valid if it has the bank's generation. */
@@ -226,6 +227,7 @@ u32 mmu_read(struct core *core, struct mmu_bank *bank, u32 offset);
 void mmu_write(struct core *core, struct mmu_bank *bank, u32 offset, u32 value);
 bool mmu_translate(struct core *core, u32 iova, bool write, u64 *address);
 bool mmu_stalled(const struct core *core);
+bool mmu_stray_fault(struct core *core);
 u64 mmu_advance(struct core *core, u64 now_ns);
 
 /* dma.c */

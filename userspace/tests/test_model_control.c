@@ -258,6 +258,9 @@ static void a_wrong_command_names_the_cause(void **state __maybe_unused)
 		{ "inject=han", "\"han\" is not" },
 		{ "inject=hang,core=3", "\"core=3\" is not" },
 		{ "inject=hang,task=1x", "\"task=1x\" is not" },
+		{ "stray-fault=3", "\"3\" is not an idle core" },
+		{ "stray-fault=0", "with its IOMMU on" },
+		{ "wedge-iommu=3", "\"3\" is not a core" },
 		{ "log=/dev/null/log", "cannot open" },
 	};
 	char reply[512];

@@ -26,6 +26,10 @@ static bool fail_clock;
 module_param(fail_clock, bool, 0644);
 MODULE_PARM_DESC(fail_clock, "Make the compute clock fail to start");
 
+static bool stuck_clock;
+module_param(stuck_clock, bool, 0644);
+MODULE_PARM_DESC(stuck_clock, "Make the firmware refuse every new rate");
+
 static int raise_irqs(const char *value, const struct kernel_param *param)
 {
 	struct device_node *core;
@@ -36,6 +40,24 @@ static int raise_irqs(const char *value, const struct kernel_param *param)
 }
 module_param_call(raise_irqs, raise_irqs, NULL, NULL, 0200);
 MODULE_PARM_DESC(raise_irqs, "Write to make each core's interrupt fire once, for no reason");
+
+static int hold_irqs(const char *value, const struct kernel_param *param)
+{
+	struct device_node *core;
+	static bool held;
+	bool hold;
+
+	if (kstrtobool(value, &hold))
+		return -EINVAL;
+	if (hold == held)
+		return 0;
+	held = hold;
+	for_each_compatible_node(core, NULL, "rockchip,rk3588-rknn-core")
+		(hold ? disable_irq : enable_irq)(of_irq_get(core, 0));
+	return 0;
+}
+module_param_call(hold_irqs, hold_irqs, NULL, NULL, 0200);
+MODULE_PARM_DESC(hold_irqs, "Keep the cores' interrupts waiting, as a CPU that is held up would");
 
 /* The binding's number for each of the board block's gates and reset lines. */
 static const u32 gate_ids[] = {
@@ -103,6 +125,8 @@ static int compute_determine_rate(struct clk_hw *hw, struct clk_rate_request *re
 
 static int compute_set_rate(struct clk_hw *hw, unsigned long rate, unsigned long parent_rate)
 {
+	if (stuck_clock)
+		return -EIO;
 	writel(rate, board + NPU_BOARD_RATE_HZ);
 	return 0;
 }
