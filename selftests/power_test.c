@@ -5,8 +5,9 @@
 
 #define MHZ		1000000
 #define DEVFREQ		DRIVER_SYSFS "/*.npu/devfreq/*"
-#define FAIL_CLOCK	"/sys/module/salvo_lab/parameters/fail_clock"
-#define RAISE_IRQS	"/sys/module/salvo_lab/parameters/raise_irqs"
+#define FAIL_CLOCK	BOARD_SWITCH "fail_clock"
+#define STUCK_CLOCK	BOARD_SWITCH "stuck_clock"
+#define RAISE_IRQS	BOARD_SWITCH "raise_irqs"
 #define PM_TEST_DELAY	"/sys/module/suspend/parameters/pm_test_delay"
 
 NPU_FIXTURE(power, true)
@@ -17,6 +18,11 @@ NPU_FIXTURE(power, true)
 static long long clock_hz(struct npu *npu)
 {
 	return get_param(npu->fd, DRM_SALVO_PARAM_CLOCK_HZ);
+}
+
+static void outlast_autosuspend(void)
+{
+	sleep_ns(3 * MS * read_number(NPU_SYSFS "/power/autosuspend_delay_ms"));
 }
 
 /* Takes every device to sleep and back, which needs no source of wake-up. */
@@ -72,7 +78,7 @@ TEST_F(power, a_job_holds_the_power_after_its_ioctl)
 	NEED_GATE(&self->npu);
 	behind_gate(&self->npu, sum);
 	sum_submit(sum);
-	sleep_ns(3 * MS * read_number(NPU_SYSFS "/power/autosuspend_delay_ms"));
+	outlast_autosuspend();
 	EXPECT_FALSE(npu_is_asleep());
 	gate_open(&self->npu.gate);
 	EXPECT_TRUE(sum_completes(sum));
@@ -186,6 +192,31 @@ TEST_F(power, a_rate_asked_for_while_asleep_waits_for_the_power)
 	gate_open(&self->npu.gate);
 	EXPECT_TRUE(sum_completes(sum));
 	must(try_write_text(DEVFREQ "/min_freq", "0"));
+}
+
+TEST_F(power, a_clock_that_will_not_fall_keeps_its_voltage_and_the_power)
+{
+	struct sum *sum = &self->npu.sum;
+
+	NEED_DEVFREQ();
+	NEED_LAB();
+	NEED_GATE(&self->npu);
+	must(try_write_text(DEVFREQ "/min_freq", "%d", 1000 * MHZ));
+	behind_gate(&self->npu, sum);
+	sum_submit(sum);
+	ASSERT_TRUE(eventually(lab_count("rate") == 1000 * MHZ));
+
+	must(try_write_text(STUCK_CLOCK, "1"));
+	must(try_write_text(DEVFREQ "/min_freq", "0"));
+	gate_open(&self->npu.gate);
+	EXPECT_TRUE(sum_completes(sum));
+	outlast_autosuspend();
+	EXPECT_FALSE(npu_is_asleep());
+	EXPECT_EQ(850000, lab_count("microvolts"));
+	EXPECT_EQ(1000 * MHZ, clock_hz(&self->npu));
+
+	must(try_write_text(STUCK_CLOCK, "0"));
+	EXPECT_TRUE(eventually(npu_is_asleep()));
 }
 
 static const char *cooling_state(void)

@@ -11,7 +11,7 @@ def cases(*prefixes):
     return found
 
 
-NO_OPP_TABLE = cases("power.load_raises", "power.a_rate_asked", "power.the_cooling")
+NO_OPP_TABLE = cases("power.load_raises", "power.a_rate", "power.a_clock", "power.the_cooling")
 OPP_TABLE = cases("power.the_clock_stays_put")
 NO_FAULT_INJECTION = cases("nomem.")
 NO_DMA_EVENTS = cases("memory.the_kernel_syncs", "memory.an_", "memory.a_new_buffer")

@@ -27,18 +27,39 @@ static struct salvo_device *device_of(struct device *core_dev)
 	return hw->sdev;
 }
 
+static struct clk *compute_clock(struct salvo_device *sdev)
+{
+	return clock_owner(sdev)->clocks[SALVO_CLK_NPU].clk;
+}
+
+/*
+ * A rate that the firmware refuses is reported as set, and the OPP core would go on to lower the
+ * voltage under the old one. So see the clock fall first.
+ */
+static bool bring_clock_down_to(struct salvo_device *sdev, unsigned long hz)
+{
+	struct clk *clk = compute_clock(sdev);
+
+	if (clk_get_rate(clk) > hz)
+		clk_set_rate(clk, hz);
+	if (clk_get_rate(clk) <= hz)
+		return true;
+
+	dev_warn_once(clock_owner(sdev)->dev, "the firmware refuses to lower the clock\n");
+	return false;
+}
+
+/* A clock that will not fall is no error: devfreq would log it at every poll. */
 static int apply_wanted_rate(struct salvo_device *sdev)
 {
 	struct salvo_devfreq *clock = &sdev->devfreq;
-	struct salvo_hw *hw = clock_owner(sdev);
 	int ret = 0;
 
 	lockdep_assert_held(&clock->lock);
 
-	if (clock->wanted_hz)
-		ret = dev_pm_opp_set_rate(hw->dev, clock->wanted_hz);
-	/* The firmware ignores a rate that it does not know, and reports success. */
-	WRITE_ONCE(clock->running_hz, clk_get_rate(hw->clocks[SALVO_CLK_NPU].clk));
+	if (clock->wanted_hz && bring_clock_down_to(sdev, clock->wanted_hz))
+		ret = dev_pm_opp_set_rate(clock_owner(sdev)->dev, clock->wanted_hz);
+	WRITE_ONCE(clock->running_hz, clk_get_rate(compute_clock(sdev)));
 	return ret;
 }
 
@@ -207,16 +228,16 @@ void salvo_devfreq_resume(struct salvo_device *sdev)
 bool salvo_devfreq_suspend(struct salvo_device *sdev)
 {
 	struct salvo_devfreq *clock = &sdev->devfreq;
-	struct salvo_hw *hw = clock_owner(sdev);
 	bool lowered;
 
 	if (!clock->devfreq)
 		return true;
 
-	/* Only the rate matters here. The call also fails if the voltage could not follow it. */
 	mutex_lock(&clock->lock);
-	dev_pm_opp_set_rate(hw->dev, BASE_HZ);
-	lowered = clk_get_rate(hw->clocks[SALVO_CLK_NPU].clk) <= BASE_HZ;
+	lowered = bring_clock_down_to(sdev, BASE_HZ);
+	/* A voltage that cannot follow does no harm. */
+	if (lowered)
+		dev_pm_opp_set_rate(clock_owner(sdev)->dev, BASE_HZ);
 	clock->powered = !lowered;
 	mutex_unlock(&clock->lock);
 

@@ -60,8 +60,11 @@ static int salvo_runtime_suspend(struct device *dev)
 	struct salvo_device *sdev = dev_get_drvdata(dev);
 
 	/* Wasting power is better than the lock-up that a domain switch would now cause. */
-	if (!salvo_devfreq_suspend(sdev))
+	if (!salvo_devfreq_suspend(sdev)) {
+		/* Makes the PM core try again after another delay. */
+		pm_runtime_mark_last_busy(dev);
 		return -EBUSY;
+	}
 	stop_cores(sdev);
 	put_cores(sdev, sdev->core_count);
 	return 0;
