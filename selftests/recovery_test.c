@@ -5,6 +5,7 @@
 
 #define BAD_TASK	2
 #define DUMP		NPU_SYSFS "/devcoredump/data"
+#define HOLD_IRQS	BOARD_SWITCH "hold_irqs"
 
 NPU_FIXTURE(recovery, true)
 
@@ -171,6 +172,96 @@ TEST_F(recovery, an_interrupt_at_the_deadline_has_one_winner)
 	}
 	EXPECT_TRUE(done && timed_out);
 	EXPECT_EQ(timed_out, lab_count("resets"));
+}
+
+TEST_F(recovery, an_interrupt_that_is_served_late_is_no_hang)
+{
+	struct sum *sum = &self->npu.sum;
+	s64 timeout = timeout_of(sum->fd, TASKS);
+
+	NEED_LAB();
+	NEED_ROOT();
+	must(try_write_text(HOLD_IRQS, "1"));
+	sum_submit(sum);
+	EXPECT_TRUE(eventually(lab_count("irqs")));
+	EXPECT_EQ(DRM_SALVO_VERDICT_PENDING, verdict_within(sum->fd, &sum->job, 9 * timeout / 8));
+	must(try_write_text(HOLD_IRQS, "0"));
+	EXPECT_TRUE(sum_completes(sum));
+	EXPECT_EQ(0, lab_count("resets"));
+}
+
+TEST_F(recovery, an_interrupt_that_is_never_served_is_lost)
+{
+	struct sum *sum = &self->npu.sum;
+
+	NEED_LAB();
+	NEED_ROOT();
+	must(try_write_text(HOLD_IRQS, "1"));
+	sum_submit(sum);
+	EXPECT_EQ(DRM_SALVO_VERDICT_TIMED_OUT, verdict_of(sum->fd, &sum->job));
+	must(try_write_text(HOLD_IRQS, "0"));
+	EXPECT_TRUE(sum_runs(sum));
+	EXPECT_EQ(1, lab_count("resets"));
+}
+
+/* With a job that waits at the gate. */
+static void keep_the_power(struct npu *npu, struct sum *gated)
+{
+	sum_init(gated, npu->fd, TASKS, 0);
+	behind_gate(npu, gated);
+	sum_submit(gated);
+}
+
+static void fault_after_a_job(struct npu *npu)
+{
+	must(sum_runs(&npu->sum) ? 0 : -EIO);
+	lab("clear");
+	lab("stray-fault=%d", __builtin_ctz(npu->first_core));
+	/* The NPU's handler comes after the IOMMU's. */
+	must(eventually(lab_count("mmio")) ? 0 : -ETIME);
+}
+
+TEST_F(recovery, a_fault_after_its_job_costs_the_next_job_nothing)
+{
+	struct sum gated;
+
+	NEED_LAB();
+	NEED_GATE(&self->npu);
+	keep_the_power(&self->npu, &gated);
+	fault_after_a_job(&self->npu);
+	EXPECT_TRUE(sum_runs(&self->npu.sum));
+	EXPECT_EQ(1, lab_count("resets"));
+}
+
+TEST_F(recovery, a_fault_after_its_job_lets_the_npu_sleep)
+{
+	struct sum gated;
+
+	NEED_LAB();
+	NEED_GATE(&self->npu);
+	keep_the_power(&self->npu, &gated);
+	fault_after_a_job(&self->npu);
+	must(try_queue_destroy(gated.fd, gated.job.queue));
+	gate_open(&self->npu.gate);
+	EXPECT_TRUE(eventually(npu_is_asleep()));
+	EXPECT_EQ(1, lab_count("resets"));
+	EXPECT_TRUE(sum_runs(&self->npu.sum));
+}
+
+TEST_F(recovery, a_failed_attach_fails_only_that_job)
+{
+	struct sum gated, *sum = &self->npu.sum;
+
+	NEED_LAB();
+	NEED_GATE(&self->npu);
+	/* Then nothing is attached, and the wedge cannot hit a detach. */
+	ASSERT_TRUE(eventually(npu_is_asleep()));
+	keep_the_power(&self->npu, &gated);
+	lab("wedge-iommu=%d", __builtin_ctz(self->npu.first_core));
+	sum_submit(sum);
+	EXPECT_EQ(DRM_SALVO_VERDICT_DEVICE_ERROR, verdict_of(sum->fd, &sum->job));
+	EXPECT_TRUE(sum_runs(sum));
+	EXPECT_EQ(1, lab_count("resets"));
 }
 
 TEST_F(recovery, a_stray_interrupt_retires_nothing)

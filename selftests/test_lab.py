@@ -63,6 +63,22 @@ def test_salvo_decode_reads_a_core_dump(lab):
     assert re.search(r"task \d+: matmul fp16 1x576x", result.stdout)
 
 
+def test_a_core_outlives_a_detach_that_failed(lab):
+    script = """
+        run='salvo run --shape smollm2-135m --tokens 1 --dispatch linked'
+        echo on >/sys/devices/platform/salvo-npu/power/control
+        $run --repeat 1000000 >/dev/null &
+        while npu counters | grep -q kicks=0; do sleep 0.1; done
+        npu wedge-iommu=1; kill $!; wait
+        $run
+    """
+    options = ("--kernel", "debian-6.1", "--dt", "one-core", "--timeout", 300)
+    # The IOMMU core warns of the hardware's failure, and in 6.1 keeps the old domain.
+    result = lab(*options, "--", "sh", "-ec", script, status=125)
+    assert re.findall(r"WARNING: .* at ([\w/.]+)", result.stderr) == ["drivers/iommu/iommu.c"]
+    assert re.search(r"^result +ok", result.stdout, re.M)
+
+
 def test_takeover_from_rocket_is_reversible(lab):
     script = """
         owners() { for core in /sys/bus/platform/devices/*.npu; do readlink $core/driver; done; }

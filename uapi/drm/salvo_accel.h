@@ -507,7 +507,8 @@ struct drm_salvo_program_create {
 	__u32 pad;
 	/**
 	 * @timeout_ns: Returns how long one job may hold a core before it is reset. A job of
-	 * several kicks gets longer while each ends within half a second of the last, up to
+	 * several kicks gets longer while each ends within half a second of the last, and an
+	 * interrupt that is pending then gets as long again to be served, up to
 	 * DRM_SALVO_PARAM_MAX_TIMEOUT_NS.
 	 */
 	__u64 timeout_ns;

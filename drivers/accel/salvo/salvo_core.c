@@ -26,13 +26,18 @@
 #define GRACE_JIFFIES	(HZ / 2)
 #define LONGEST_JIFFIES	(SALVO_MAX_TIMEOUT_NS / NSEC_PER_SEC * HZ)
 
-static void detach_domain(struct salvo_core *core)
+/* Returns false if the IOMMU did not answer, on a kernel that then keeps the domain attached. */
+static bool detach_domain(struct salvo_core *core)
 {
 	lockdep_assert_held(&core->vm_lock);
 
-	if (core->vm)
-		iommu_detach_device(core->vm->domain, core->hw->dev);
+	if (!core->vm)
+		return true;
+	iommu_detach_device(core->vm->domain, core->hw->dev);
+	if (iommu_get_domain_for_dev(core->hw->dev) == core->vm->domain)
+		return false;
 	WRITE_ONCE(core->vm, NULL);
+	return true;
 }
 
 /* Call it when no fault handler can run. */
@@ -50,7 +55,9 @@ static void reset(struct salvo_core *core)
 	/* Also waits for the IOMMU's handler, which must not read a core in reset. */
 	disable_irq(core->hw->irq);
 	salvo_hw_reset(core->hw);
-	detach_domain(core);
+	/* Nothing more can be tried, and the address space may be about to go. */
+	if (!detach_domain(core))
+		WRITE_ONCE(core->vm, NULL);
 	forget_fault(core);
 	enable_irq(core->hw->irq);
 }
@@ -58,10 +65,8 @@ static void reset(struct salvo_core *core)
 /* An IOMMU that faulted after its job had ended would refuse to detach until it is reset. */
 static void detach_vm(struct salvo_core *core)
 {
-	if (READ_ONCE(core->faulted))
+	if (READ_ONCE(core->faulted) || !detach_domain(core))
 		reset(core);
-	else
-		detach_domain(core);
 }
 
 static int switch_vm(struct salvo_core *core, struct salvo_vm *vm)
@@ -133,6 +138,7 @@ static void kick(struct salvo_core *core, const struct salvo_kick *next)
 	lockdep_assert_held(&core->lock);
 
 	core->kick = next;
+	core->irq_overdue = false;
 	trace_salvo_kick(core->job->fence, core->number, next->task_count);
 	salvo_hw_kick(core->hw, next, salvo_program_copy(core->job->program, core)->address);
 }
@@ -259,6 +265,21 @@ void salvo_core_iommu_fault(struct salvo_core *core, u32 address)
 	spin_unlock_irqrestore(&core->lock, flags);
 }
 
+/*
+ * The watchdog can overtake the interrupt of a kick that ended in time, if the CPU that serves it
+ * is held up. That is no hang, so wait once more. An interrupt that still does not come is lost.
+ */
+static bool has_time_left(struct salvo_core *core)
+{
+	if (time_before(jiffies, core->deadline))
+		return true;
+	if (core->irq_overdue || !salvo_hw_pending_irqs(core->hw))
+		return false;
+	core->irq_overdue = true;
+	note_progress(core);
+	return true;
+}
+
 /* Pending unless there is a job whose time is up, or which was handed over. */
 static enum drm_salvo_verdict take_verdict(struct salvo_core *core)
 {
@@ -266,7 +287,7 @@ static enum drm_salvo_verdict take_verdict(struct salvo_core *core)
 
 	spin_lock_irq(&core->lock);
 	core->watchdog_set = false;
-	if (is_running(core) && time_before(jiffies, core->deadline))
+	if (is_running(core) && has_time_left(core))
 		wake_watchdog_by(core, core->deadline);
 	else if (is_running(core))
 		core->verdict = DRM_SALVO_VERDICT_TIMED_OUT;

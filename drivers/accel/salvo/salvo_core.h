@@ -61,6 +61,8 @@ struct salvo_core {
 	unsigned long deadline;
 	/** @last_deadline: How far progress can push @deadline. */
 	unsigned long last_deadline;
+	/** @irq_overdue: The watchdog has already waited once for @kick's pending interrupt. */
+	bool irq_overdue;
 	/** @watchdog_set: The watchdog has yet to look at the core, and will by @watchdog_at. */
 	bool watchdog_set;
 	/** @watchdog_at: In jiffies. */

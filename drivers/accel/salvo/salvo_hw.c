@@ -57,10 +57,15 @@ void salvo_hw_kick(const struct salvo_hw *hw, const struct salvo_kick *kick, u32
 	writel(1, reg_address(hw, PC_OPERATION_ENABLE));
 }
 
+u32 salvo_hw_pending_irqs(const struct salvo_hw *hw)
+{
+	return salvo_hw_read(hw, PC_INTERRUPT_STATUS) & NPU_IRQ_ALL;
+}
+
 /* Returns the unmasked interrupts that were pending, and acknowledges them. */
 u32 salvo_hw_take_irqs(const struct salvo_hw *hw)
 {
-	u32 status = salvo_hw_read(hw, PC_INTERRUPT_STATUS) & NPU_IRQ_ALL;
+	u32 status = salvo_hw_pending_irqs(hw);
 
 	if (status) {
 		write_relaxed(hw, PC_OPERATION_ENABLE, 0);
