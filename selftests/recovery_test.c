@@ -4,7 +4,8 @@
 #include "common/fixture.h"
 
 #define BAD_TASK	2
-#define DUMP		NPU_SYSFS "/devcoredump/data"
+#define DUMP_LINK	NPU_SYSFS "/devcoredump"
+#define DUMP		DUMP_LINK "/data"
 #define HOLD_IRQS	BOARD_SWITCH "hold_irqs"
 
 NPU_FIXTURE(recovery, true)
@@ -281,9 +282,9 @@ TEST_F(recovery, a_core_dump_holds_the_registers_and_the_words)
 
 	NEED_LAB();
 	NEED_ROOT();
-	/* The kernel keeps one dump per device, until it is dismissed. */
+	/* The kernel keeps one dump per device, until it is dismissed. Its link goes last. */
 	try_write_text(DUMP, "1");
-	ASSERT_TRUE(eventually(!exists(DUMP)));
+	ASSERT_TRUE(eventually(!exists(DUMP_LINK)));
 	lab("inject=iommu-fault");
 	sum_submit(sum);
 	ASSERT_EQ(DRM_SALVO_VERDICT_FAULTED, verdict_of(sum->fd, &sum->job));
