@@ -152,24 +152,50 @@ TEST_F(power, the_clock_stays_put_without_an_opp_table)
 	EXPECT_GE(200 * MHZ, clock_hz(&self->npu));
 }
 
+/* One busy core is enough. */
+static bool load_raises_the_clock(struct sum *sum)
+{
+	long long fastest = read_number(DEVFREQ "/max_freq");
+	bool raised;
+
+	lab_task_ns(50 * MS);
+	for (int i = 0; i < 100; i++)
+		sum_submit(sum);
+	raised = eventually(lab_count("rate") == fastest && lab_count("microvolts") == 850000);
+	lab("task-ns=auto");
+	return raised;
+}
+
 TEST_F(power, load_raises_the_clock_and_idleness_lowers_it_first)
 {
 	struct sum *sum = &self->npu.sum;
-	long long fastest;
 
 	NEED_DEVFREQ();
 	NEED_LAB();
-	fastest = read_number(DEVFREQ "/max_freq");
-	lab_task_ns(50 * MS);
-	/* One busy core is enough. */
-	for (int i = 0; i < 100; i++)
-		sum_submit(sum);
-	ASSERT_TRUE(eventually(lab_count("rate") == fastest && lab_count("microvolts") == 850000));
-	lab("task-ns=auto");
+	EXPECT_TRUE(load_raises_the_clock(sum));
 	EXPECT_TRUE(sum_completes(sum));
 	ASSERT_TRUE(eventually(npu_is_asleep()));
 	EXPECT_EQ(200 * MHZ, lab_count("rate"));
 	EXPECT_EQ(700000, lab_count("microvolts"));
+}
+
+TEST_F(power, load_raises_the_clock_after_system_sleep)
+{
+	struct sum *sum = &self->npu.sum;
+	long long polling_ms;
+
+	NEED_DEVFREQ();
+	NEED_LAB();
+	NEED_SYSTEM_SLEEP();
+	/* A poll falls due while the workqueues are frozen, and the idle NPU wakes up to none. */
+	polling_ms = read_number(DEVFREQ "/polling_interval");
+	must(try_write_text(DEVFREQ "/polling_interval", "1"));
+	EXPECT_TRUE(sum_runs(sum));
+	EXPECT_EQ(0, sleep_and_wake());
+	must(try_write_text(DEVFREQ "/polling_interval", "%lld", polling_ms));
+
+	EXPECT_TRUE(load_raises_the_clock(sum));
+	EXPECT_TRUE(sum_completes(sum));
 }
 
 TEST_F(power, a_rate_asked_for_while_asleep_waits_for_the_power)

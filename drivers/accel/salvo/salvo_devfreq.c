@@ -6,6 +6,7 @@
 
 #include <linux/of.h>
 #include <linux/pm_opp.h>
+#include <linux/suspend.h>
 #include <linux/units.h>
 
 #include "salvo_device.h"
@@ -106,6 +107,24 @@ static int salvo_devfreq_status(struct device *dev, struct devfreq_dev_status *s
 	return 0;
 }
 
+/*
+ * Stop polling before system sleep freezes devfreq's workqueue. A poll that is cancelled on the
+ * frozen queue can stall it, for every device, until the next sleep.
+ */
+static int salvo_devfreq_sleep_event(struct notifier_block *block, unsigned long event, void *data)
+{
+	struct salvo_devfreq *clock = container_of(block, struct salvo_devfreq, sleep_notifier);
+	bool sleeping = event == PM_SUSPEND_PREPARE || event == PM_HIBERNATION_PREPARE ||
+			event == PM_RESTORE_PREPARE;
+
+	if (sleeping && !clock->sleeping)
+		devfreq_suspend_device(clock->devfreq);
+	else if (!sleeping && clock->sleeping)
+		devfreq_resume_device(clock->devfreq);
+	clock->sleeping = sleeping;
+	return NOTIFY_OK;
+}
+
 static int add_governor(struct salvo_device *sdev, struct device *dev)
 {
 	struct salvo_devfreq *clock = &sdev->devfreq;
@@ -133,6 +152,8 @@ static int add_governor(struct salvo_device *sdev, struct device *dev)
 
 	devfreq_suspend_device(devfreq);
 	clock->devfreq = devfreq;
+	clock->sleep_notifier.notifier_call = salvo_devfreq_sleep_event;
+	register_pm_notifier(&clock->sleep_notifier);
 	return 0;
 }
 
@@ -201,6 +222,7 @@ void salvo_devfreq_fini(struct salvo_device *sdev)
 	if (!clock->devfreq)
 		return;
 
+	unregister_pm_notifier(&clock->sleep_notifier);
 	devfreq_remove_device(clock->devfreq);
 	/* Rate zero drops the OPP core's hold on the regulator, and changes no clock. */
 	dev_pm_opp_set_rate(dev, 0);

@@ -4,6 +4,7 @@
 
 #include <linux/devfreq.h>
 #include <linux/mutex.h>
+#include <linux/notifier.h>
 
 #include "salvo_limits.h"
 
@@ -14,6 +15,8 @@ struct salvo_device;
  * @devfreq: The governor's device, or NULL if the clock is left alone.
  * @profile: Its callbacks, which devfreq wants writable.
  * @opp_token: Names the clock and the regulator to the OPP core.
+ * @sleep_notifier: Hears of system sleep before tasks and workqueues freeze.
+ * @sleeping: It has stopped the polling. The PM core calls it for one transition at a time.
  * @sampled_at: When the load was last measured.
  * @sampled_busy_ns: Each core's busy time then.
  * @lock: Guards the fields below, and orders rate changes against power changes.
@@ -25,6 +28,8 @@ struct salvo_devfreq {
 	struct devfreq *devfreq;
 	struct devfreq_dev_profile profile;
 	int opp_token;
+	struct notifier_block sleep_notifier;
+	bool sleeping;
 	ktime_t sampled_at;
 	u64 sampled_busy_ns[SALVO_MAX_CORES];
 	struct mutex lock; /* see above */
