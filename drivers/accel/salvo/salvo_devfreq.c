@@ -41,8 +41,10 @@ static bool bring_clock_down_to(struct salvo_device *sdev, unsigned long hz)
 {
 	struct clk *clk = compute_clock(sdev);
 
-	if (clk_get_rate(clk) > hz)
-		clk_set_rate(clk, hz);
+	if (clk_get_rate(clk) <= hz)
+		return true;
+
+	clk_set_rate(clk, hz);
 	if (clk_get_rate(clk) <= hz)
 		return true;
 
