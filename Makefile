@@ -9,7 +9,8 @@ CFLAGS ?= -O2 -g
 
 # CI turns warnings into errors; a newer compiler should not stop a user's build.
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
-INCLUDES := -Iuapi -Iuserspace/include -Idrivers/accel/salvo -Iuserspace
+INCLUDES := -Iuapi -Iuserspace/include -Idrivers/accel/salvo -Iuserspace -Iuserspace/lib \
+	-Iuserspace/lib/include
 SALVO_CPPFLAGS = -D_GNU_SOURCE -DSALVO_VERSION='"$(VERSION)"' $(INCLUDES) -I$(BUILD)/generated \
 	$(shell $(PKG_CONFIG) --cflags libdrm jansson)
 SALVO_CFLAGS = -std=gnu11 -fPIC -fvisibility=hidden -ffp-contract=off $(WARNINGS)

@@ -10,7 +10,4 @@ $(BUILD)/examples/%: userspace/examples/%.c $(addprefix $(BUILD)/,include/salvo.
 	$(CC) -I$(BUILD)/include $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $< \
 		-L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lsalvo $(shell $(PKG_CONFIG) --libs libdrm)
 
-# For clang-tidy, which runs before anything is built.
-INCLUDES += -idirafter userspace/lib
-
 TEST_PROGRAMS += $(EXAMPLES)

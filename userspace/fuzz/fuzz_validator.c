@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 #include "fuzz.h"
-#include "lib/refusal.h"
+#include "device/refusal.h"
 #include "validator/oracle.h"
 #include "validator/recipe.h"
 

@@ -12,17 +12,17 @@ pkg_config_file = sed -e 's|@PREFIX@|$(1)|; s|@LIBDIR@|$(2)|; s|@INCLUDEDIR@|$(3
 	-e 's|@VERSION@|$(VERSION)|' userspace/lib/libsalvo.pc.in
 
 # At -O2, gcc 12 vectorises only loops whose length it knows.
-$(call objects,userspace/lib/movers_*.c userspace/lib/rope.c userspace/lib/cube_io.c \
-	userspace/lib/quantize.c): OBJECT_CFLAGS := -O3
+$(call objects,userspace/lib/host/movers_*.c userspace/lib/host/rope.c userspace/lib/host/cube_io.c \
+	userspace/lib/host/quantize.c): OBJECT_CFLAGS := -O3
 
-$(LIBRARY): $(call objects,userspace/lib/*.c) userspace/lib/libsalvo.map
+$(LIBRARY): $(call objects,userspace/lib/*/*.c) userspace/lib/libsalvo.map
 	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,userspace/lib/libsalvo.map,-z,defs \
 		$(shell $(PKG_CONFIG) --libs libdrm) -lm -pthread
 
 $(BUILD)/lib/$(SONAME) $(BUILD)/lib/libsalvo.so: $(LIBRARY)
 	ln -sf $(<F) $@
 
-$(BUILD)/include/salvo.h: userspace/lib/salvo.h
+$(BUILD)/include/salvo.h: userspace/lib/include/salvo.h
 	install -Dm644 $< $@
 
 # This one describes the build directory, wherever that is.

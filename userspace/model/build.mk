@@ -14,7 +14,7 @@ $(BUILD)/tests/run-cases: $(call objects,userspace/tests/model/run_cases.c) $(MO
 		$(BUILD)/libsalvo-tools.a
 	$(LINK) -lm
 
-$(patsubst userspace/tests/%.c,$(BUILD)/tests/%,$(wildcard userspace/tests/test_model_*.c)): \
+$(patsubst userspace/tests/model/%.c,$(BUILD)/tests/%,$(wildcard userspace/tests/model/test_model_*.c)): \
 	$(call objects,userspace/tests/model/rig.c userspace/tests/model/tasks.c) $(MODEL_OBJECTS)
 $(BUILD)/tests/test_sim_node: $(call objects,userspace/tests/model/tasks.c)
 

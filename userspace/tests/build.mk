@@ -2,9 +2,13 @@
 
 # Each test_NAME.c is a cmocka program, which test_programs.py runs. One named test_sim_NAME.c runs
 # on the fake node.
-UNIT_TESTS := $(patsubst userspace/tests/%.c,$(BUILD)/tests/%,$(wildcard userspace/tests/test_*.c))
+UNIT_SOURCES := $(wildcard userspace/tests/*/test_*.c)
+unit_test = $(BUILD)/tests/$(basename $(notdir $(1)))
+UNIT_TESTS := $(foreach source,$(UNIT_SOURCES),$(call unit_test,$(source)))
 
-$(BUILD)/tests/test_%: $(BUILD)/obj/userspace/tests/test_%.o $(BUILD)/libsalvo-tools.a
+$(foreach source,$(UNIT_SOURCES),$(eval $(call unit_test,$(source)): $(call objects,$(source))))
+
+$(UNIT_TESTS): $(BUILD)/libsalvo-tools.a
 	$(LINK) $(TOOL_LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
 
 TEST_PROGRAMS += $(UNIT_TESTS)
@@ -13,4 +17,4 @@ TEST_PROGRAMS += $(UNIT_TESTS)
 check-long: ## Run the tests that take too long for make check
 	scripts/install-deps build test
 	$(MAKE) test-programs
-	$$(scripts/venv)/bin/pytest -rP userspace/tests/long_*.py selftests/long_*.py
+	$$(scripts/venv)/bin/pytest -rP userspace/tests/*/long_*.py selftests/long_*.py

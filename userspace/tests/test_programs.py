@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-PROGRAMS = sorted(path.stem for path in Path(__file__).parent.glob("test_*.c"))
+PROGRAMS = sorted(path.stem for path in Path(__file__).parent.glob("*/test_*.c"))
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

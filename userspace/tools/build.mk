@@ -8,7 +8,7 @@ TOOL_OBJECTS := $(filter-out $(BUILD)/obj/userspace/tools/capture/%,\
 	$(call objects,userspace/tools/*/*.c))
 TOOL_LIBS = $(shell $(PKG_CONFIG) --libs libdrm jansson) -lm -pthread
 
-$(BUILD)/libsalvo-tools.a: $(TOOL_OBJECTS) $(VALIDATOR_OBJECTS) $(call objects,userspace/lib/*.c)
+$(BUILD)/libsalvo-tools.a: $(TOOL_OBJECTS) $(VALIDATOR_OBJECTS) $(call objects,userspace/lib/*/*.c)
 	mkdir -p $(@D) && rm -f $@ && $(AR) rcs $@ $^
 
 $(BUILD)/bin/salvo: $(call objects,userspace/tools/*.c) $(BUILD)/libsalvo-tools.a

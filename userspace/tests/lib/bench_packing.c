@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/cube_io.h"
-#include "lib/weights.h"
+#include "host/cube_io.h"
+#include "host/weights.h"
 #include "tools/common/clock.h"
 #include "tools/run/seeded.h"
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-$(patsubst userspace/tests/%.c,$(BUILD)/tests/%,$(wildcard userspace/tests/test_sim_lib_*.c)): \
+$(patsubst userspace/tests/lib/%.c,$(BUILD)/tests/%,$(wildcard userspace/tests/lib/test_sim_lib_*.c)): \
 	$(call objects,userspace/tests/lib/support.c)
 $(BUILD)/tests/test_sim_lib_operations: \
 	$(call objects,userspace/tests/lib/bounds.c userspace/tests/lib/graph.c)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <dlfcn.h>
 
-#include "model/sim/shared.h"
+#include "sim/shared.h"
 #include "support.h"
 
 struct salvo_device *device;

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 
 #include "half.h"
-#include "lib/salvo.h"
+#include "salvo.h"
 #include "tools/common/files.h"
 #include "tools/run/reference.h"
 #include "tools/run/pass.h"

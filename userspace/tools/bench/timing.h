@@ -4,7 +4,7 @@
 #define SALVO_TIMING_H
 
 #include "kernel_shim.h"
-#include "lib/salvo.h"
+#include "salvo.h"
 
 /* In seconds, for one step. */
 struct timing {

@@ -4,7 +4,7 @@
 #define SALVO_TOOLS_DEVICE_H
 
 #include "command.h"
-#include "lib/salvo.h"
+#include "salvo.h"
 
 /* Open the NPU, or print why not and return NULL. */
 struct salvo_device *open_npu(void);

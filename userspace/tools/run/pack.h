@@ -4,7 +4,7 @@
 #define SALVO_RUN_PACK_H
 
 #include "layer.h"
-#include "lib/salvo.h"
+#include "salvo.h"
 
 /* Either @front or the other four. */
 struct packed_layer {

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "image/task.h"
-#include "lib/task.h"
+#include "task/task.h"
 #include "tools/common/alloc.h"
 #include "tools/common/clock.h"
 #include "tools/common/device.h"

@@ -2,7 +2,7 @@
 #ifndef SALVO_WAIT_CHAIN_H
 #define SALVO_WAIT_CHAIN_H
 
-#include "lib/salvo.h"
+#include "salvo.h"
 
 /*
  * Find out whether one hardware task can hold several operations, and print the answer. Returns
