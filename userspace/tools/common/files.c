@@ -4,10 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "alloc.h"
+#include "file_kind.h"
 #include "files.h"
+#include "output.h"
 
 static int read_stream(FILE *file, size_t limit, char **data, size_t *size)
 {
@@ -40,7 +41,7 @@ int read_file(const char *path, size_t limit, char **data, size_t *size)
 	*data = NULL;
 	*size = 0;
 	if (!file)
-		return fail("%s: %s", path, strerror(errno));
+		return fail_to_read(path);
 	error = read_stream(file, limit, data, size);
 	fclose(file);
 	if (!error)
@@ -48,6 +49,8 @@ int read_file(const char *path, size_t limit, char **data, size_t *size)
 
 	free(*data);
 	*data = NULL;
+	if (error == -EISDIR)
+		return fail("%s: a folder, not a file", path);
 	if (error == -EFBIG)
 		return fail("%s: larger than the limit of %zu bytes", path, limit);
 	return fail("%s: %s", path, strerror(-error));
@@ -56,18 +59,7 @@ int read_file(const char *path, size_t limit, char **data, size_t *size)
 int write_file(const char *path, const void *head, size_t head_size, const void *body,
 	       size_t body_size)
 {
-	char *draft = xasprintf("%s.%d.part", path, getpid());
-	FILE *file = fopen(draft, "we");
-	bool written = file && (!head_size || fwrite(head, head_size, 1, file)) &&
-		       (!body_size || fwrite(body, body_size, 1, file));
-	int status = STATUS_OK;
-
-	if ((file && fclose(file)) || !written || rename(draft, path)) {
-		status = fail("%s: %s", path, strerror(errno));
-		unlink(draft);
-	}
-	free(draft);
-	return status;
+	return write_files(&(struct output_file){ path, head, head_size, body, body_size }, 1);
 }
 
 static bool make_directory(const char *path)
