@@ -45,13 +45,17 @@ s64 lut_look_up(const struct core *core, s32 index)
 	if (index >= LUT_RANGE)
 		return round_even((s64)(index - LUT_RANGE) * dpu->above.scale, dpu->above.shift,
 				  table[LUT_ENTRIES - 1]);
-	if (index < -LUT_RANGE)
-		return round_even((s64)(index + LUT_RANGE) * dpu->below.scale, dpu->below.shift,
-				  table[0]);
+	if (index < -LUT_RANGE) {
+		s64 value = round_even((s64)(index + LUT_RANGE) * dpu->below.scale,
+				       dpu->below.shift, table[0]);
+
+		/* The slope stops at zero. Nobody has tried one that starts below it. */
+		return table[0] < 0 ? value : max_t(s64, value, 0);
+	}
 	position = (u32)index % LUT_RANGE;
 	fraction = position % BIT(LUT_STEP_SHIFT);
 	table += position >> LUT_STEP_SHIFT;
-	return round_even((s64)(table[1] - table[0]) * fraction, LUT_STEP_SHIFT, table[0]);
+	return table[0] + ((s64)(table[1] - table[0]) * fraction >> LUT_STEP_SHIFT);
 }
 
 static s64 add(const struct stage *stage, s64 value, s64 addend)

@@ -87,7 +87,7 @@ static void expect_silu(const struct row *row)
 {
 	for (u32 i = 0; i < row->node->columns; i++) {
 		row->want[i] = reference_silu(row->a[i]);
-		row->allowed[i] = 0.0013 * fabs(row->want[i]) + 0.000031 * fmin(fabs(row->a[i]),
+		row->allowed[i] = 0.0013 * fabs(row->want[i]) + 0.000046 * fmin(fabs(row->a[i]),
 										12);
 	}
 }

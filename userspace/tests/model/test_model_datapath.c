@@ -197,6 +197,45 @@ static void a_zero_from_the_lut_becomes_a_spike(void **state __maybe_unused)
 	assert_fp16(rig.c.f16[2], -16);
 }
 
+/* Tables of 100 throughout, but that LO starts 100, 103, 100. Looks up the first @count of A. */
+static void look_up(const float *inputs, size_t count, u32 slope_below)
+{
+	u32 engines;
+
+	for (size_t i = 0; i < count; i++)
+		rig.a.f16[i] = half_from_float(inputs[i]);
+	for (u32 table = 0; table < 2; table++) {
+		put(&rig.words, DPU_LUT_ACCESS_CFG,
+		    DPU_LUT_ACCESS_CFG_LUT_ACCESS_TYPE | table << 16);
+		for (u32 entry = 0; entry < 513; entry++)
+			put(&rig.words, DPU_LUT_ACCESS_DATA, table && entry == 1 ? 103 : 100);
+	}
+	engines = put_lut(&rig.words, 1, A, C);
+	put(&rig.words, DPU_LUT_LE_SLOPE_SCALE, slope_below);
+	end_task(engines);
+	assert_done(0);
+}
+
+static void interpolation_rounds_down_on_either_slope(void **state __maybe_unused)
+{
+	static const float inputs[] = { 10, 11, 31, 32, 33, 43, 63 };
+	static const float want[] = { 100, 101, 102, 103, 102, 101, 100 };
+
+	look_up(inputs, ARRAY_SIZE(inputs), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++)
+		assert_fp16(rig.c.f16[i], want[i]);
+}
+
+static void the_slope_below_the_table_stops_at_zero(void **state __maybe_unused)
+{
+	static const float inputs[] = { -16384, -16400, -16432, -16448, -60000 };
+	static const float want[] = { 100, 68, 4, 0, 0 };
+
+	look_up(inputs, ARRAY_SIZE(inputs), 2);
+	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++)
+		assert_fp16(rig.c.f16[i], want[i]);
+}
+
 static void min_pooling_takes_the_least(void **state __maybe_unused)
 {
 	for (int pixel = 0; pixel < 16; pixel++)
@@ -297,6 +336,8 @@ int main(void)
 		rig_test(the_output_converter_has_three_roundings),
 		rig_test(per_channel_operands_come_in_records_of_eight),
 		rig_test(a_zero_from_the_lut_becomes_a_spike),
+		rig_test(interpolation_rounds_down_on_either_slope),
+		rig_test(the_slope_below_the_table_stops_at_zero),
 		rig_test(min_pooling_takes_the_least),
 		rig_test(cbuf_rows_may_be_wider_than_the_input),
 		rig_test(cbuf_survives_kicks_and_resets_but_not_power),
