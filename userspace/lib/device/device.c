@@ -13,18 +13,24 @@
 #include <xf86drm.h>
 
 #define DRIVER_NAME	"salvo"
+#define ADVICE		"'salvo doctor' says why, and 'salvo-sim COMMAND' uses a model of the NPU"
 
 _Static_assert((int)SALVO_PARAM_VERDICT_HISTORY == DRM_SALVO_PARAM_VERDICT_HISTORY,
 	       "parameters are passed on by number");
 
-int device_ioctl(const struct salvo_device *device, unsigned long request, void *arg)
+int repeat_ioctl(int fd, unsigned long request, void *arg)
 {
 	int result;
 
 	do
-		result = ioctl(device->fd, request, arg);
+		result = ioctl(fd, request, arg);
 	while (result && errno == EINTR);
 	return result;
+}
+
+int device_ioctl(const struct salvo_device *device, unsigned long request, void *arg)
+{
+	return repeat_ioctl(device->fd, request, arg);
 }
 
 void device_free_ioctl(const struct salvo_device *device, unsigned long request, void *arg)
@@ -33,6 +39,21 @@ void device_free_ioctl(const struct salvo_device *device, unsigned long request,
 
 	device_ioctl(device, request, arg);
 	errno = saved;
+}
+
+static int ask_limits(struct salvo_device *device)
+{
+	struct device_limits *limits = &device->limits;
+
+	return salvo_device_query(device, SALVO_PARAM_FEATURES, &device->features) ?:
+	       salvo_device_query(device, SALVO_PARAM_ADDRESS_SPACE, &limits->address_space) ?:
+	       salvo_device_query(device, SALVO_PARAM_MAX_WORDS, &limits->words) ?:
+	       salvo_device_query(device, SALVO_PARAM_MAX_TASKS, &limits->tasks) ?:
+	       salvo_device_query(device, SALVO_PARAM_MAX_SLOTS, &limits->slots) ?:
+	       salvo_device_query(device, SALVO_PARAM_MAX_TIMEOUT_NS, &limits->timeout_ns) ?:
+	       salvo_device_query(device, SALVO_PARAM_MAX_QUEUES, &limits->queues) ?:
+	       salvo_device_query(device, SALVO_PARAM_MAX_JOBS, &limits->jobs) ?:
+	       salvo_device_query(device, SALVO_PARAM_MAX_RANGES, &limits->ranges);
 }
 
 static int describe(struct salvo_device *device, const char *path)
@@ -63,7 +84,22 @@ static int describe(struct salvo_device *device, const char *path)
 		return -1;
 	info->core_mask = core_mask & GENMASK(SALVO_MAX_CORES - 1, 0);
 	info->core_count = __builtin_popcount(info->core_mask);
-	return 0;
+	return ask_limits(device);
+}
+
+/* In a program that was started with a standard stream closed, the node must not become it. */
+static int open_above_stderr(const char *path)
+{
+	int low[STDERR_FILENO + 1], count = 0, fd, code;
+
+	while ((fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY)) >= 0 && fd <= STDERR_FILENO &&
+	       count <= STDERR_FILENO)
+		low[count++] = fd;
+	code = errno;
+	while (count)
+		close(low[--count]);
+	errno = code;
+	return fd;
 }
 
 static struct salvo_device *open_node(const char *path)
@@ -75,7 +111,8 @@ static struct salvo_device *open_node(const char *path)
 	device->refs = 1;
 	pthread_mutex_init(&device->dispatch_lock, NULL);
 	pthread_mutex_init(&device->queue_lock, NULL);
-	device->fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY);
+	pthread_mutex_init(&device->sharing_lock, NULL);
+	device->fd = open_above_stderr(path);
 	if (device->fd < 0)
 		error_set(errno, "cannot open %s: %m", path);
 	if (device->fd < 0 || describe(device, path)) {
@@ -130,8 +167,8 @@ struct salvo_device *salvo_device_open(const char *path)
 	if (search.found)
 		return search.found;
 	if (search.code)
-		return fail_null(search.code, "found no salvo device, and %s", search.text);
-	return fail_null(ENODEV, "found no salvo device in /dev/accel or /dev/dri");
+		return fail_null(search.code, "found no salvo device, and %s; " ADVICE, search.text);
+	return fail_null(ENODEV, "found no salvo device in /dev/accel or /dev/dri; " ADVICE);
 }
 
 void salvo_device_close(struct salvo_device *device)
@@ -144,6 +181,7 @@ void salvo_device_close(struct salvo_device *device)
 		close(device->fd);
 	pthread_mutex_destroy(&device->dispatch_lock);
 	pthread_mutex_destroy(&device->queue_lock);
+	pthread_mutex_destroy(&device->sharing_lock);
 	free((void *)device->info.path);
 	free((void *)device->info.description);
 	free((void *)device->info.driver_version);
@@ -153,13 +191,15 @@ void salvo_device_close(struct salvo_device *device)
 
 const struct salvo_device_info *salvo_device_get_info(const struct salvo_device *device)
 {
-	return &device->info;
+	return missing(device) ? NULL : &device->info;
 }
 
 int salvo_device_query(struct salvo_device *device, enum salvo_param param, uint64_t *value)
 {
 	struct drm_salvo_get_param args = { .param = param };
 
+	if (missing(device))
+		return -1;
 	if (device_ioctl(device, DRM_IOCTL_SALVO_GET_PARAM, &args))
 		return fail(errno, "cannot read parameter %u: %m", param);
 	*value = args.value;

@@ -11,10 +11,25 @@
 #include "salvo.h"
 #include "salvo_limits.h"
 
+/* What the driver reported when the device was opened. */
+struct device_limits {
+	u64 address_space;
+	u64 words, tasks, slots;
+	u64 timeout_ns;
+	u64 queues, jobs, ranges;
+};
+
 struct salvo_device {
 	atomic_uint refs;
 	int fd;
 	struct salvo_device_info info;
+	struct device_limits limits;
+	/* DRM_SALVO_FEATURE_* bits. */
+	u64 features;
+
+	/* The buffers that are dma-bufs. DRM gives each one handle, however often it is imported. */
+	pthread_mutex_t sharing_lock;
+	struct salvo_buffer *shared_buffers;
 
 	/* Guards the three below, and is held while the check runs. */
 	pthread_mutex_t dispatch_lock;
@@ -33,6 +48,9 @@ struct salvo_buffer {
 	u32 handle;
 	size_t size;
 	u8 *data;
+	/* The dma-buf, if another driver exports it and so keeps its caches; else -1. */
+	int foreign_fd;
+	struct salvo_buffer *next_shared;
 };
 
 struct salvo_program {
@@ -59,6 +77,7 @@ struct salvo_queue {
 	((struct drm_salvo_array){ (uintptr_t)(items), length, sizeof(*(items)) })
 
 /* Repeats after a signal but, unlike drmIoctl(), returns EAGAIN. Sets only errno. */
+int repeat_ioctl(int fd, unsigned long request, void *arg);
 int device_ioctl(const struct salvo_device *device, unsigned long request, void *arg);
 
 /* An ioctl that frees something. It leaves errno alone, for the sake of error paths. */
@@ -70,6 +89,9 @@ int device_check_cores(const struct salvo_device *device, u32 core_mask);
 /* Checks a range of a buffer and widens it to whole cache lines. */
 int buffer_range(const struct salvo_buffer *buffer, size_t offset, size_t size,
 		 struct drm_salvo_range *range);
+
+/* Has the exporter of a buffer with a foreign_fd maintain all of it. */
+int buffer_maintain_foreign(const struct salvo_buffer *buffer, enum drm_salvo_cache_op op);
 
 struct salvo_program *program_create(struct salvo_device *device,
 				     const struct salvo_commands *commands,

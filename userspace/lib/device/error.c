@@ -11,6 +11,7 @@
 #define MAX_STRUCT_SIZE		4096
 
 static _Thread_local char message[ERROR_SIZE];
+static _Thread_local int message_code;
 
 const char *salvo_version(void)
 {
@@ -31,7 +32,16 @@ void error_set(int code, const char *format, ...)
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 	memcpy(message, text, strlen(text) + 1);
+	message_code = code;
 	errno = code;
+}
+
+void error_repeat(const char *argument)
+{
+	if (message[0])
+		errno = message_code;
+	else
+		error_set(EINVAL, "%s is NULL", argument);
 }
 
 void error_set_errno(const char *what)
@@ -48,18 +58,24 @@ void *zalloc(size_t size)
 
 int copy_sized(void *to, size_t size, const void *from, const char *name)
 {
+	return copy_grown(to, size, size, from, name);
+}
+
+int copy_grown(void *to, size_t size, size_t first_size, const void *from, const char *name)
+{
 	const u8 *bytes = from;
 	size_t given;
 
 	if (!from)
 		return fail(EINVAL, "struct %s is missing", name);
 	memcpy(&given, from, sizeof(given));
-	if (given < size || given > MAX_STRUCT_SIZE)
+	if (given < first_size || given > MAX_STRUCT_SIZE)
 		return fail(EINVAL, "struct %s has size %zu; set it to its sizeof", name, given);
 	for (size_t i = size; i < given; i++)
 		if (bytes[i])
 			return fail(E2BIG, "struct %s uses a field that libsalvo %s lacks", name,
 				    SALVO_VERSION);
-	memcpy(to, from, size);
+	memset(to, 0, size);
+	memcpy(to, from, min(given, size));
 	return 0;
 }

@@ -21,10 +21,17 @@ __printf(2, 3) void error_set(int code, const char *format, ...);
 void error_set_errno(const char *what);
 #define fail_errno(what)	(error_set_errno(what), -1)
 
+/* Whether an argument is NULL. The failure that left it so then stands as this call's own. */
+void error_repeat(const char *argument);
+#define missing(object)		(!(object) && (error_repeat(#object), true))
+
 /* Zeroed memory, or NULL with the error set. */
 void *zalloc(size_t size);
 
 /* Copies a structure that starts with its size, from a caller of this or any later release. */
 int copy_sized(void *to, size_t size, const void *from, const char *name);
+
+/* The same for one that has grown since its first release, when it had @first_size bytes. */
+int copy_grown(void *to, size_t size, size_t first_size, const void *from, const char *name);
 
 #endif

@@ -9,6 +9,8 @@ struct salvo_job *salvo_job_create(struct salvo_queue *queue, struct salvo_progr
 {
 	struct salvo_job *job;
 
+	if (missing(queue) || missing(program))
+		return NULL;
 	if (queue->device != program->device)
 		return fail_null(EINVAL, "the queue and the program are on different handles");
 	job = zalloc(sizeof(*job));
@@ -50,6 +52,8 @@ void salvo_job_destroy(struct salvo_job *job)
 
 static int check_buffer(const struct salvo_job *job, const struct salvo_buffer *buffer)
 {
+	if (missing(job) || missing(buffer))
+		return -1;
 	if (buffer->device != job->queue->device)
 		return fail(EINVAL, "the buffer and the job are on different handles");
 	return 0;
@@ -84,35 +88,41 @@ int salvo_job_bind(struct salvo_job *job, uint32_t slot, struct salvo_buffer *bu
 static int add_range(struct salvo_job *job, struct job_ranges *ranges, struct salvo_buffer *buffer,
 		     size_t offset, size_t size)
 {
+	u32 most = device_max_ranges(job->queue->device);
 	size_t index = ranges->list.count;
+	struct drm_salvo_range range;
 
-	if (index == SALVO_MAX_RANGES)
-		return fail(E2BIG, "a job takes at most %u ranges each way", SALVO_MAX_RANGES);
+	if (index + ranges->foreign.count == most)
+		return fail(E2BIG, "a job takes at most %u ranges each way", most);
+	if (buffer_range(buffer, offset, size, &range))
+		return -1;
+	if (buffer->foreign_fd >= 0)
+		return array_append(&ranges->foreign, hold(buffer)) ? 0 : fail_no_memory();
 	if (!array_reserve(&ranges->list, index + 1) || !array_reserve(&ranges->buffers, index + 1))
 		return fail_no_memory();
-	if (check_buffer(job, buffer) ||
-	    buffer_range(buffer, offset, size, &ranges->list.items[index]))
-		return -1;
+	ranges->list.items[ranges->list.count++] = range;
 	ranges->buffers.items[ranges->buffers.count++] = hold(buffer);
-	ranges->list.count++;
 	return 0;
 }
 
 int salvo_job_clean(struct salvo_job *job, struct salvo_buffer *buffer, size_t offset, size_t size)
 {
-	return add_range(job, &job->cleans, buffer, offset, size);
+	return check_buffer(job, buffer) ?: add_range(job, &job->cleans, buffer, offset, size);
 }
 
 int salvo_job_invalidate(struct salvo_job *job, struct salvo_buffer *buffer, size_t offset,
 			 size_t size)
 {
-	return add_range(job, &job->invalidates, buffer, offset, size);
+	return check_buffer(job, buffer) ?: add_range(job, &job->invalidates, buffer, offset, size);
 }
 
 static void clear_ranges(struct job_ranges *ranges)
 {
 	for (u32 i = 0; i < ranges->buffers.count; i++)
 		salvo_buffer_destroy(ranges->buffers.items[i]);
+	for (u32 i = 0; i < ranges->foreign.count; i++)
+		salvo_buffer_destroy(ranges->foreign.items[i]);
+	free(ranges->foreign.items);
 	free(ranges->list.items);
 	free(ranges->buffers.items);
 	*ranges = (struct job_ranges){};
@@ -120,6 +130,8 @@ static void clear_ranges(struct job_ranges *ranges)
 
 void salvo_job_clear_ranges(struct salvo_job *job)
 {
+	if (!job)
+		return;
 	clear_ranges(&job->cleans);
 	clear_ranges(&job->invalidates);
 }
@@ -133,7 +145,7 @@ int job_prepare_sync(struct salvo_job *job, struct drm_salvo_sync *sync)
 
 int salvo_job_after(struct salvo_job *job, int fence)
 {
-	if (job_prepare_sync(job, &job->in_sync))
+	if (missing(job) || job_prepare_sync(job, &job->in_sync))
 		return -1;
 	if (drmSyncobjImportSyncFile(job->queue->device->fd, job->in_sync.handle, fence))
 		return fail(errno, "cannot use descriptor %d as a fence: %m", fence);

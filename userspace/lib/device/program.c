@@ -10,6 +10,9 @@
 _Static_assert(SALVO_READ == DRM_SALVO_ACCESS_READ && SALVO_WRITE == DRM_SALVO_ACCESS_WRITE,
 	       "access bits are passed on as they are");
 
+/* A list has no device to ask. This only stops one that has run away, well past any driver's limit. */
+#define LIST_MAX_WORDS	(1U << 25)
+
 struct salvo_commands {
 	DECLARE_ARRAY(u64, words);
 	DECLARE_ARRAY(struct drm_salvo_reloc, relocs);
@@ -36,16 +39,18 @@ void salvo_commands_destroy(struct salvo_commands *commands)
 uint32_t salvo_commands_slot(struct salvo_commands *commands, uint64_t size, uint32_t access)
 {
 	struct drm_salvo_slot slot = { .size = size, .access = access };
-	u32 index = commands->slots.count;
+	u32 index = commands ? commands->slots.count : 0;
 
-	if (!commands->error && !array_append(&commands->slots, slot))
+	if (commands && !commands->error && !array_append(&commands->slots, slot))
 		commands->error = ENOMEM;
 	return index;
 }
 
 void salvo_commands_word(struct salvo_commands *commands, uint64_t word)
 {
-	if (commands->words.count == SALVO_MAX_WORDS)
+	if (!commands)
+		return;
+	if (commands->words.count == LIST_MAX_WORDS)
 		commands->error = E2BIG;
 	if (!commands->error && !array_append(&commands->words, word))
 		commands->error = ENOMEM;
@@ -61,9 +66,9 @@ void salvo_commands_write(struct salvo_commands *commands, enum salvo_block bloc
 void salvo_commands_address(struct salvo_commands *commands, enum salvo_block block, uint16_t reg,
 			    uint32_t slot, uint32_t offset)
 {
-	struct drm_salvo_reloc reloc = { .word = commands->words.count, .slot = slot };
+	struct drm_salvo_reloc reloc = { .word = commands ? commands->words.count : 0, .slot = slot };
 
-	if (!commands->error && !array_append(&commands->relocs, reloc))
+	if (commands && !commands->error && !array_append(&commands->relocs, reloc))
 		commands->error = ENOMEM;
 	salvo_commands_write(commands, block, reg, offset);
 }
@@ -107,7 +112,8 @@ struct salvo_program *program_create(struct salvo_device *device,
 	struct salvo_program *program;
 
 	if (commands->error == E2BIG)
-		return fail_null(E2BIG, "the program has more than %u words", SALVO_MAX_WORDS);
+		return fail_null(E2BIG, "the program has more than %llu words",
+				 (unsigned long long)device->limits.words);
 	if (commands->error)
 		return fail_null(commands->error, "out of memory");
 	program = zalloc(sizeof(*program));
@@ -136,7 +142,8 @@ struct salvo_program *salvo_program_create(struct salvo_device *device,
 {
 	enum salvo_dispatch dispatch;
 
-	if (salvo_device_get_dispatch(device, &dispatch, NULL))
+	if (missing(device) || missing(commands) ||
+	    salvo_device_get_dispatch(device, &dispatch, NULL))
 		return NULL;
 	return program_create(device, commands, dispatch);
 }
@@ -153,5 +160,5 @@ void salvo_program_destroy(struct salvo_program *program)
 
 const struct salvo_program_info *salvo_program_get_info(const struct salvo_program *program)
 {
-	return &program->info;
+	return missing(program) ? NULL : &program->info;
 }

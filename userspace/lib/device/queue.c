@@ -35,7 +35,7 @@ static struct salvo_queue *queue_alloc(struct salvo_device *device, u32 core_mas
 {
 	struct salvo_queue *queue;
 
-	if (device_check_cores(device, core_mask))
+	if (missing(device) || device_check_cores(device, core_mask))
 		return NULL;
 	queue = zalloc(sizeof(*queue));
 	if (!queue)

@@ -1,21 +1,36 @@
 // SPDX-License-Identifier: MIT
 /* Submitting jobs and waiting for them: one system call each, and no allocation. */
-#include <libsync.h>
 #include <time.h>
-#include <xf86drm.h>
 
-#include "job.h"
+#include "fence.h"
 
 #define NSEC_PER_SEC	1000000000LL
 
 static int check_jobs(struct salvo_job *const *jobs, u32 count)
 {
-	if (!count || count > SALVO_MAX_JOBS)
-		return fail(count ? E2BIG : EINVAL, "a call takes 1 to %u jobs, not %u",
-			    SALVO_MAX_JOBS, count);
-	for (u32 i = 1; i < count; i++)
+	u32 most = CALL_MAX_JOBS;
+
+	if (count && count <= most) {
+		if (missing(jobs) || missing(jobs[0]))
+			return -1;
+		most = min_t(u64, most, jobs[0]->queue->device->limits.jobs);
+	}
+	if (!count || count > most)
+		return fail(count ? E2BIG : EINVAL, "a call takes 1 to %u jobs, not %u", most, count);
+	for (u32 i = 1; i < count; i++) {
+		if (missing(jobs[i]))
+			return -1;
 		if (jobs[i]->queue->device != jobs[0]->queue->device)
 			return fail(EINVAL, "jobs 0 and %u are on different handles", i);
+	}
+	return 0;
+}
+
+static int maintain_foreign(const struct job_ranges *ranges, enum drm_salvo_cache_op op)
+{
+	for (size_t i = 0; i < ranges->foreign.count; i++)
+		if (buffer_maintain_foreign(ranges->foreign.items[i], op))
+			return -1;
 	return 0;
 }
 
@@ -32,45 +47,23 @@ static int explain_submit(struct salvo_job *const *jobs, u32 count)
 	return fail_errno("cannot submit");
 }
 
-/* Adds a job's fence to the sync_file *@merged, which starts as -1. */
-static int merge_fence(const struct salvo_job *job, int *merged)
-{
-	int fence, result;
-
-	if (drmSyncobjExportSyncFile(job->queue->device->fd, job->out_sync.handle, &fence))
-		return -1;
-	if (*merged < 0) {
-		*merged = fence;
-		return 0;
-	}
-	result = sync_accumulate("salvo", merged, fence);
-	close(fence);
-	return result;
-}
-
 static int export_fence(struct salvo_job *const *jobs, u32 count, int *fence)
 {
-	int merged = -1;
+	int fd = fence_of_jobs(jobs, count), code = errno;
 
-	for (u32 i = 0; i < count; i++) {
-		if (merge_fence(jobs[i], &merged)) {
-			int code = errno;
-
-			if (merged >= 0)
-				close(merged);
-			/* A failed submit must leave nothing running. */
-			salvo_jobs_wait(jobs, count, SALVO_FOREVER);
-			errno = code;
-			return fail_errno("cannot make a sync_file");
-		}
+	if (fd >= 0) {
+		*fence = fd;
+		return 0;
 	}
-	*fence = merged;
-	return 0;
+	/* A failed submit must leave nothing running. */
+	salvo_jobs_wait(jobs, count, SALVO_FOREVER);
+	errno = code;
+	return fail_errno("cannot make a sync_file");
 }
 
 int salvo_jobs_submit(struct salvo_job *const *jobs, uint32_t count, int *fence)
 {
-	struct drm_salvo_job entries[SALVO_MAX_JOBS];
+	struct drm_salvo_job entries[CALL_MAX_JOBS];
 	struct drm_salvo_submit args = { .jobs = DRM_ARRAY(entries, count) };
 
 	if (check_jobs(jobs, count))
@@ -78,7 +71,8 @@ int salvo_jobs_submit(struct salvo_job *const *jobs, uint32_t count, int *fence)
 	for (u32 i = 0; i < count; i++) {
 		struct salvo_job *job = jobs[i];
 
-		if (fence && job_prepare_sync(job, &job->out_sync))
+		if ((fence && job_prepare_sync(job, &job->out_sync)) ||
+		    maintain_foreign(&job->cleans, DRM_SALVO_CACHE_CLEAN))
 			return -1;
 		entries[i] = (struct drm_salvo_job){
 			.queue = job->queue->handle,
@@ -150,8 +144,8 @@ static int explain_wait(const struct drm_salvo_wait_job *entries, u32 count)
 
 int salvo_jobs_wait(struct salvo_job *const *jobs, uint32_t count, int64_t timeout_ns)
 {
-	struct drm_salvo_wait_job entries[SALVO_MAX_JOBS];
-	struct drm_salvo_range ranges[SALVO_MAX_RANGES];
+	struct drm_salvo_wait_job entries[CALL_MAX_JOBS];
+	struct drm_salvo_range ranges[CALL_MAX_RANGES];
 	struct drm_salvo_wait args = {
 		.jobs = DRM_ARRAY(entries, count),
 		.invalidates = DRM_ARRAY(ranges, 0),
@@ -162,19 +156,20 @@ int salvo_jobs_wait(struct salvo_job *const *jobs, uint32_t count, int64_t timeo
 		return -1;
 	for (u32 i = 0; i < count; i++) {
 		const struct salvo_job *job = jobs[i];
+		u32 most = device_max_ranges(job->queue->device);
 
 		if (!job->seqno)
 			return fail(EINVAL, "job %u has not been submitted", i);
-		if (job->invalidates.list.count > SALVO_MAX_RANGES - args.invalidates.count)
-			return fail(E2BIG, "a wait takes at most %u ranges", SALVO_MAX_RANGES);
+		if (job->invalidates.list.count > most - args.invalidates.count)
+			return fail(E2BIG, "a wait takes at most %u ranges", most);
 		for (u32 j = 0; j < job->invalidates.list.count; j++)
 			ranges[args.invalidates.count++] = job->invalidates.list.items[j];
-		entries[i] = (struct drm_salvo_wait_job){
-			.queue = job->queue->handle,
-			.seqno = job->seqno,
-		};
+		entries[i] = job_wait_entry(job);
 	}
 	if (device_ioctl(jobs[0]->queue->device, DRM_IOCTL_SALVO_WAIT, &args))
 		return explain_wait(entries, count);
+	for (u32 i = 0; i < count; i++)
+		if (maintain_foreign(&jobs[i]->invalidates, DRM_SALVO_CACHE_INVALIDATE))
+			return -1;
 	return 0;
 }

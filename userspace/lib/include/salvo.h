@@ -16,7 +16,9 @@ extern "C" {
  *
  * Errors
  *   A function that fails returns NULL or -1, sets errno, and leaves a sentence for
- *   salvo_last_error(). The library never prints and never exits.
+ *   salvo_last_error(). The library never prints and never exits. A function that is given NULL
+ *   for an object fails too, with the errno and the sentence of the failure that came before, so
+ *   calls can be nested.
  *
  * Ownership
  *   Each object that is created or opened has a function that destroys or closes it, which accepts
@@ -51,6 +53,9 @@ struct salvo_weights;
 
 /* Offsets of bindings are multiples of this, and cache ranges are widened to it. */
 #define SALVO_ALIGN		64
+
+/* An RK3588 has no more cores than this. */
+#define SALVO_MAX_CORES		3
 
 /* Positions lie below this. */
 #define SALVO_POSITION_LIMIT	16777216U
@@ -724,9 +729,34 @@ int salvo_chain_front(struct salvo_chain *chain, struct salvo_tensor *x, struct 
  * The NPU does not see the CPU's caches. Clean what the CPU wrote before a job reads or overwrites
  * it, and invalidate what a job wrote before the CPU reads it.
  *
- * Return: The buffer, or NULL: ENOSPC if the handle's address space is full.
+ * The memory is pinned. So that the OOM killer need not act, a buffer is refused if neither free
+ * nor reclaimable memory can hold it, in the system or in the caller's cgroup. SALVO_OVERCOMMIT=1
+ * in the environment leaves out that check.
+ *
+ * Return: The buffer, or NULL: ENOSPC if the handle's address space is full, ENOMEM.
  */
 struct salvo_buffer *salvo_buffer_create(struct salvo_device *device, size_t size);
+
+/**
+ * salvo_buffer_import() - Use a dma-buf as a buffer, with no copy.
+ * @device: The device.
+ * @fd: The dma-buf, which stays the caller's. If this handle already has a buffer for it, that
+ *	buffer is returned, and must be destroyed once more.
+ *
+ * Memory that another driver exports is cleaned and invalidated by that driver: always as a whole,
+ * after its implicit fences, and with two system calls of its own.
+ *
+ * Return: The buffer, or NULL: EINVAL or EBADF if @fd is no dma-buf, ENOSPC.
+ */
+struct salvo_buffer *salvo_buffer_import(struct salvo_device *device, int fd);
+
+/**
+ * salvo_buffer_export() - Share a buffer with another handle, process or driver.
+ * @buffer: The buffer.
+ *
+ * Return: A dma-buf that keeps the memory alive until the caller closes it, or -1.
+ */
+int salvo_buffer_export(struct salvo_buffer *buffer);
 
 /**
  * salvo_buffer_destroy() - Give up a buffer.
@@ -738,7 +768,7 @@ void salvo_buffer_destroy(struct salvo_buffer *buffer);
  * salvo_buffer_data() - Find a buffer's mapping.
  * @buffer: The buffer.
  *
- * Return: Its first byte.
+ * Return: Its first byte, or NULL for an imported buffer that cannot be mapped for writing.
  */
 void *salvo_buffer_data(const struct salvo_buffer *buffer);
 
@@ -746,7 +776,7 @@ void *salvo_buffer_data(const struct salvo_buffer *buffer);
  * salvo_buffer_size() - Measure a buffer.
  * @buffer: The buffer.
  *
- * Return: The size that it was created with.
+ * Return: The size that it was created with, or that of its dma-buf.
  */
 size_t salvo_buffer_size(const struct salvo_buffer *buffer);
 
@@ -997,8 +1027,9 @@ int salvo_job_after(struct salvo_job *job, int fence);
  * salvo_jobs_submit() - Queue all of some jobs, or none, with one system call.
  * @jobs: Jobs of one device. Only their queues order them among themselves.
  * @count: How many, up to 64.
- * @fence: If not NULL, returns a sync_file that polls readable once all have ended. The caller
- *	closes it. If it cannot be made, the call waits for the jobs and then fails.
+ * @fence: If not NULL, returns a sync_file that polls readable once all have ended, and carries
+ *	an error if any failed. The caller closes it. If it cannot be made, the call waits for the
+ *	jobs and then fails.
  *
  * Return: 0, or -1: EAGAIN if a queue is full, so wait for an earlier job and try again.
  */
@@ -1016,6 +1047,72 @@ int salvo_jobs_submit(struct salvo_job *const *jobs, uint32_t count, int *fence)
  * run so many jobs since that it has forgotten.
  */
 int salvo_jobs_wait(struct salvo_job *const *jobs, uint32_t count, int64_t timeout_ns);
+
+/* Estimates */
+
+/**
+ * DOC: Estimates
+ *
+ * The estimator is a formula fitted to other people's measurements of tuned boards. Its median
+ * error on points outside the fit is 7%, and its large misses are all too low: read a result as the
+ * best case. A job takes salvo_estimate_overhead() plus the tasks on its critical path.
+ */
+
+/**
+ * struct salvo_timing - The board that an estimate is for. Zero in a member means its default.
+ * @size: The size of this structure.
+ * @npu_mhz: The NPU's clock; 1000 by default.
+ * @dram_mhz: The DRAM's clock; 2112 by default.
+ * @task_us: A task's fixed cost at 1 GHz; 5 by default. It is the least known constant, so trust a
+ *	comparison only if it holds at both 2 and 10.
+ */
+struct salvo_timing {
+	size_t size;
+	double npu_mhz;
+	double dram_mhz;
+	double task_us;
+};
+
+/**
+ * struct salvo_task_load - What one task makes a core do.
+ * @size: The size of this structure.
+ * @cycles: Of the multipliers: output values times bytes in a kernel, over 1024.
+ * @read: Bytes of features, weights and operands, less those that it reuses from CBUF.
+ * @written: Bytes of output.
+ * @looked_up: Values that pass through the look-up table.
+ * @table_words: Words of a table that it uploads.
+ * @fetches_operand: Not zero if DPU_RDMA fetches a cube or a per-channel operand. It does in every
+ *	element-wise pass, and in a matmul with a fused operand.
+ */
+struct salvo_task_load {
+	size_t size;
+	uint64_t cycles;
+	uint64_t read;
+	uint64_t written;
+	uint64_t looked_up;
+	uint32_t table_words;
+	uint32_t fetches_operand;
+};
+
+/**
+ * salvo_estimate_task() - Estimate the time of one task in a hardware chain.
+ * @load: The task.
+ * @cores: How many cores work at once, this one included.
+ * @timing: The board, or NULL for a tuned one.
+ *
+ * Return: Microseconds, or -1.
+ */
+double salvo_estimate_task(const struct salvo_task_load *load, uint32_t cores,
+			   const struct salvo_timing *timing);
+
+/**
+ * salvo_estimate_overhead() - Estimate the time that passes outside tasks.
+ * @jobs: Jobs that run one after another, each from its submit to its caller's wake-up.
+ * @further_kicks: Kicks from an interrupt: each barrier, cut or step on the critical path.
+ *
+ * Return: Microseconds.
+ */
+double salvo_estimate_overhead(uint32_t jobs, uint32_t further_kicks);
 
 #pragma GCC visibility pop
 

@@ -5,13 +5,15 @@
 #include <sys/utsname.h>
 
 #include "device.h"
-#include "salvo_limits.h"
 
 struct salvo_device *open_npu(void)
 {
 	struct salvo_device *device = salvo_device_open(NULL);
 
-	if (!device)
+	/* The library gives that advice only when it has searched. */
+	if (!device && strstr(salvo_last_error(), "salvo doctor"))
+		fail_in_library();
+	else if (!device)
 		fail("%s\n'salvo doctor' says why; 'salvo-sim salvo ...' uses a model of the NPU.",
 		     salvo_last_error());
 	return device;
