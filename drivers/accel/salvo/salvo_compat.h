@@ -131,13 +131,14 @@ static inline struct iommu_domain *salvo_iommu_domain_alloc(struct device *dev)
 #endif
 }
 
+/* Never waits for memory. Whatever it is asked, rockchip-iommu allocates its tables atomically. */
 static inline int salvo_iommu_map(struct iommu_domain *domain, unsigned long iova,
 				  phys_addr_t address, size_t size, int prot)
 {
 #ifdef SALVO_OLD_IOMMU_MAP
-	return iommu_map(domain, iova, address, size, prot);
+	return iommu_map_atomic(domain, iova, address, size, prot);
 #else
-	return iommu_map(domain, iova, address, size, prot, GFP_KERNEL_ACCOUNT);
+	return iommu_map(domain, iova, address, size, prot, GFP_NOWAIT | __GFP_ACCOUNT);
 #endif
 }
 

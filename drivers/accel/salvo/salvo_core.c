@@ -54,7 +54,9 @@ static void reset(struct salvo_core *core)
 {
 	/* Also waits for the IOMMU's handler, which must not read a core in reset. */
 	disable_irq(core->hw->irq);
+	salvo_vm_freeze(core->vm);
 	salvo_hw_reset(core->hw);
+	salvo_vm_thaw(core->vm);
 	/* Nothing more can be tried, and the address space may be about to go. */
 	if (!detach_domain(core))
 		WRITE_ONCE(core->vm, NULL);

@@ -19,12 +19,15 @@ struct salvo_device;
  * @domain: Its page tables.
  * @lock: Guards @mm.
  * @mm: Which addresses are taken.
+ * @table_lock: Held to change the page tables, which touches the IOMMU of every attached core. A
+ *	reset waits for it, so nothing under it may wait for memory.
  */
 struct salvo_vm {
 	struct salvo_device *sdev;
 	struct iommu_domain *domain;
 	struct mutex lock; /* see above */
 	struct drm_mm mm;
+	struct mutex table_lock; /* see above */
 };
 
 int salvo_vm_init(struct salvo_vm *vm, struct salvo_device *sdev);
@@ -34,5 +37,8 @@ int salvo_vm_reserve(struct salvo_vm *vm, struct drm_mm_node *node, size_t size)
 void salvo_vm_unreserve(struct salvo_vm *vm, struct drm_mm_node *node);
 int salvo_vm_map(struct salvo_vm *vm, struct drm_mm_node *node, struct sg_table *sgt, int prot);
 void salvo_vm_unmap(struct salvo_vm *vm, struct drm_mm_node *node);
+
+void salvo_vm_freeze(struct salvo_vm *vm);
+void salvo_vm_thaw(struct salvo_vm *vm);
 
 #endif
