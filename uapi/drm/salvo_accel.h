@@ -43,6 +43,33 @@ extern "C" {
 #define DRM_SALVO_WAIT_WORD		0x00810000000f0008ULL
 
 /**
+ * DOC: Strands
+ *
+ * Marker words divide a program into phases, and a phase into strands. A phase starts once the one
+ * before it has ended. Its strands run in any order, on any of the queue's cores, and at the same
+ * time if the queue has DRM_SALVO_QUEUE_BORROW. So no strand may write what another of its phase
+ * reads or writes. Nothing checks that: strands that race spoil only their own results. Running
+ * them in written order on one core is always correct.
+ *
+ * DRM_SALVO_STRAND_WORD starts another strand of this phase, and DRM_SALVO_BARRIER_WORD the next
+ * phase. A strand inherits registers from the words before it like any task, but it starts with no
+ * LUT and nothing in CBUF. Between two strands a core may go to another job.
+ *
+ * DRM_SALVO_CUT_WORD only ends the kick. The strand goes on from the interrupt, on the same core.
+ *
+ * A marker must stand between two tasks. Of several in a row, the strongest counts.
+ */
+#define DRM_SALVO_CUT_WORD		0x0002000000000001ULL
+#define DRM_SALVO_STRAND_WORD		0x0002000000000002ULL
+#define DRM_SALVO_BARRIER_WORD		0x0002000000000003ULL
+
+/* Bits of DRM_SALVO_PARAM_FEATURES */
+/* The three marker words, and DRM_SALVO_QUEUE_BORROW. */
+#define DRM_SALVO_FEATURE_STRANDS	0x1
+/* The members failed_task and failed_core of struct drm_salvo_wait_job. */
+#define DRM_SALVO_FEATURE_FAILED_TASK	0x2
+
+/**
  * struct drm_salvo_array - An array of structures in the caller's memory.
  *
  * A stride shorter than the structure's first released size is EINVAL. A stride longer than the
@@ -71,7 +98,7 @@ enum drm_salvo_param {
 	 * takes one more page as a guard.
 	 */
 	DRM_SALVO_PARAM_ADDRESS_SPACE = 2,
-	/** @DRM_SALVO_PARAM_FEATURES: One bit per later extension. None is defined. */
+	/** @DRM_SALVO_PARAM_FEATURES: The DRM_SALVO_FEATURE_* bits. */
 	DRM_SALVO_PARAM_FEATURES = 3,
 	/** @DRM_SALVO_PARAM_CLOCK_HZ: The rate at which a job would run now. */
 	DRM_SALVO_PARAM_CLOCK_HZ = 4,
@@ -88,7 +115,7 @@ enum drm_salvo_param {
 	DRM_SALVO_PARAM_MAX_RELOCS = 8,
 	/** @DRM_SALVO_PARAM_MAX_SLOTS: Slots in a program. */
 	DRM_SALVO_PARAM_MAX_SLOTS = 9,
-	/** @DRM_SALVO_PARAM_MAX_TIMEOUT_NS: The longest that any job can hold a core. */
+	/** @DRM_SALVO_PARAM_MAX_TIMEOUT_NS: The longest that any strand can hold a core. */
 	DRM_SALVO_PARAM_MAX_TIMEOUT_NS = 10,
 	/** @DRM_SALVO_PARAM_MAX_PROGRAMS: Programs in a file, destroyed ones with jobs too. */
 	DRM_SALVO_PARAM_MAX_PROGRAMS = 11,
@@ -178,29 +205,38 @@ struct drm_salvo_bo_sync {
 };
 
 /**
- * enum drm_salvo_priority - Which queue a free core serves first. A running job is never preempted.
+ * enum drm_salvo_priority - Which queue a free core serves first.
+ *
+ * A running strand is never preempted. Within a priority, files take turns, and so do the queues
+ * of a file.
  */
 enum drm_salvo_priority {
 	/** @DRM_SALVO_PRIORITY_NORMAL: The default. */
 	DRM_SALVO_PRIORITY_NORMAL = 0,
-	/** @DRM_SALVO_PRIORITY_LOW: Runs when no other queue is ready for its core. */
+	/**
+	 * @DRM_SALVO_PRIORITY_LOW: Starts when no other queue is ready for its core. A job that has
+	 * started competes for one core as a normal one, so that it ends.
+	 */
 	DRM_SALVO_PRIORITY_LOW = 1,
 	/** @DRM_SALVO_PRIORITY_HIGH: Needs CAP_SYS_NICE, or fails with EACCES. */
 	DRM_SALVO_PRIORITY_HIGH = 2,
 };
 
+/* Run the strands of a phase at once, on as many of the queue's cores as are free. */
+#define DRM_SALVO_QUEUE_BORROW		0x1
+
 /**
  * struct drm_salvo_queue_create - Argument of DRM_IOCTL_SALVO_QUEUE_CREATE.
  *
- * A queue runs its jobs one at a time, in order; use one queue per core to keep them all busy.
- * Fails with ENOSPC at DRM_SALVO_PARAM_MAX_QUEUES.
+ * A queue runs its jobs one at a time, in order. To keep every core busy, use a queue for each, or
+ * strands. Fails with ENOSPC at DRM_SALVO_PARAM_MAX_QUEUES.
  */
 struct drm_salvo_queue_create {
 	/** @core_mask: Cores that may run its jobs; zero for all. An absent core is EINVAL. */
 	__u32 core_mask;
 	/** @priority: An &enum drm_salvo_priority. */
 	__u32 priority;
-	/** @flags: Must be zero. */
+	/** @flags: Zero or DRM_SALVO_QUEUE_BORROW. */
 	__u32 flags;
 	/** @queue: Returns the queue's handle, which is never zero. */
 	__u32 queue;
@@ -372,7 +408,7 @@ enum drm_salvo_reason {
 	 */
 	DRM_SALVO_REASON_LUT_NO_DPU = 22,
 	/**
-	 * @DRM_SALVO_REASON_LUT_EMPTY: The task uses the LUT, but the program has uploaded only
+	 * @DRM_SALVO_REASON_LUT_EMPTY: The task uses the LUT, but its strand has uploaded only
 	 * ``value`` of its ``limit`` tables.
 	 */
 	DRM_SALVO_REASON_LUT_EMPTY = 23,
@@ -439,6 +475,11 @@ enum drm_salvo_reason {
 	 * of ``limit`` bytes.
 	 */
 	DRM_SALVO_REASON_EXTENT = 38,
+	/**
+	 * @DRM_SALVO_REASON_MARKER: The marker, ``value``, does not stand between two tasks, or the
+	 * program is for DRM_SALVO_DISPATCH_INLINE, which has one kick.
+	 */
+	DRM_SALVO_REASON_MARKER = 39,
 };
 
 /* In a field that holds an index or a register: none applies. */
@@ -506,7 +547,7 @@ struct drm_salvo_program_create {
 	/** @pad: Must be zero. */
 	__u32 pad;
 	/**
-	 * @timeout_ns: Returns how long one job may hold a core before it is reset. A job of
+	 * @timeout_ns: Returns how long one strand may hold a core before it is reset. One of
 	 * several kicks gets longer while each ends within half a second of the last, and an
 	 * interrupt that is pending then gets as long again to be served, up to
 	 * DRM_SALVO_PARAM_MAX_TIMEOUT_NS.
@@ -630,6 +671,8 @@ enum drm_salvo_verdict {
 
 /**
  * struct drm_salvo_wait_job - A job to wait for, and its verdict.
+ *
+ * If several strands fail, the first failure counts. The first release ended at @fault_offset.
  */
 struct drm_salvo_wait_job {
 	/** @queue: The queue's handle. */
@@ -644,6 +687,14 @@ struct drm_salvo_wait_job {
 	__u32 fault_slot;
 	/** @fault_offset: Returns the offset of the fault in @fault_slot, or zero. */
 	__u64 fault_offset;
+	/**
+	 * @failed_task: Returns the index of the task at which the job timed out, faulted or met a
+	 * DMA error, or else DRM_SALVO_NONE. Within a kick of several tasks it rests on the NPU's
+	 * task counter; with DRM_SALVO_DISPATCH_STEPPED it is exact.
+	 */
+	__u32 failed_task;
+	/** @failed_core: Returns the physical core that ran @failed_task, or DRM_SALVO_NONE. */
+	__u32 failed_core;
 };
 
 /**

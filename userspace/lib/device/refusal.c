@@ -53,6 +53,7 @@ static const char *const sentences[] = {
 	[REASON(SPLIT_OPERAND)] = "a fused operand starts in slot $l and goes on in slot $s",
 	[REASON(ACCESS)] = "$a of slot $s, which does not allow that",
 	[REASON(EXTENT)] = "$a of a $l-byte slot",
+	[REASON(MARKER)] = "the marker $w must stand between two tasks, and cannot be inline",
 };
 
 struct text {

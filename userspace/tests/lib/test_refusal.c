@@ -61,7 +61,7 @@ static void every_reason_has_a_sentence(void **state __maybe_unused)
 	struct drm_salvo_refusal refusal = examples[0].refusal;
 	char text[SALVO_REFUSAL_TEXT_SIZE];
 
-	for (refusal.reason = 0; refusal.reason <= REASON(EXTENT); refusal.reason++) {
+	for (refusal.reason = 0; refusal.reason <= REASON(MARKER); refusal.reason++) {
 		salvo_refusal_format(&refusal, text, sizeof(text));
 		assert_null(strstr(text, "newer than"));
 	}

@@ -35,6 +35,7 @@ struct build {
 	bool after_int8_conv;
 	u32 chain_tasks;
 	u32 kick_count;
+	u32 strand_count;
 	u32 word_count;
 	u32 patch_count;
 };
@@ -54,7 +55,7 @@ static bool fails_in_chain(const struct build *build)
 
 static bool starts_kick(const struct build *build)
 {
-	if (!build->kick_count || build->source->dispatch == DRM_SALVO_DISPATCH_STEPPED)
+	if (build->parser.task.marker || build->source->dispatch == DRM_SALVO_DISPATCH_STEPPED)
 		return true;
 	if (build->source->dispatch == DRM_SALVO_DISPATCH_INLINE)
 		return false;
@@ -68,6 +69,7 @@ static void plan_kick(struct build *build, struct salvo_task_plan *plan)
 		build->kick_count++;
 		build->chain_tasks = 0;
 	}
+	build->strand_count += build->parser.task.marker >= SALVO_MARKER_STRAND;
 	build->chain_tasks++;
 	build->after_int8_conv = salvo_shape_is(&build->shape, IF(CONV) | UNLESS(FLOAT));
 }
@@ -123,6 +125,8 @@ static int validate(struct build *build)
 	build->image->timeout_ns = TIMEOUT_FLOOR_NS;
 	salvo_parser_rewind(&build->parser);
 	while ((ret = salvo_parser_next(&build->parser)) > 0) {
+		if (task->fresh)
+			memset(&build->cbuf, 0, sizeof(build->cbuf));
 		ret = salvo_task_check(task, build->source->slots, &build->shape) ?:
 		      salvo_cbuf_advance(&build->cbuf, task) ?: plan_task(build);
 		if (ret)
@@ -142,8 +146,9 @@ static int link_tasks(struct build *build)
 
 	image->words = salvo_client_alloc(build->word_count, sizeof(*image->words));
 	image->kicks = salvo_client_alloc(build->kick_count, sizeof(*image->kicks));
+	image->strands = salvo_client_alloc(build->strand_count, sizeof(*image->strands));
 	image->patches = salvo_client_alloc(build->patch_count, sizeof(*image->patches));
-	if (!image->words || !image->kicks || !image->patches)
+	if (!image->words || !image->kicks || !image->strands || !image->patches)
 		return -ENOMEM;
 
 	for (i = 0; i < image->slot_count; i++) {
@@ -217,6 +222,7 @@ void salvo_image_free(struct salvo_image *image)
 {
 	salvo_client_free(image->words);
 	salvo_client_free(image->kicks);
+	salvo_client_free(image->strands);
 	salvo_client_free(image->slots);
 	salvo_client_free(image->patches);
 	memset(image, 0, sizeof(*image));

@@ -152,6 +152,12 @@ static u16 irq_mask_for(const struct salvo_task *task)
 	return task->enable & NPU_ENABLE_PPU ? NPU_IRQ_PPU : NPU_IRQ_DPU;
 }
 
+static void add_kick(struct salvo_image *image, const struct salvo_kick *kick)
+{
+	image->kicks[image->kick_count++] = *kick;
+	image->strands[image->strand_count - 1].kick_count++;
+}
+
 static void link_chained(struct salvo_linker *linker, const struct salvo_task *task,
 			 const struct salvo_task_plan *plan)
 {
@@ -165,8 +171,9 @@ static void link_chained(struct salvo_linker *linker, const struct salvo_task *t
 	struct salvo_kick *kick;
 
 	if (plan->starts_kick) {
-		image->kicks[image->kick_count++] =
-			(struct salvo_kick){ .offset = offset, .amount = amount };
+		add_kick(image, &(struct salvo_kick){
+			.offset = offset, .amount = amount, .first_task = task->index,
+		});
 	} else {
 		linker->link[0] = salvo_word(NPU_TARGET_PC, PC_BASE_ADDRESS, offset);
 		linker->link[1] = salvo_word(NPU_TARGET_PC, PC_REGISTER_AMOUNTS, amount);
@@ -198,17 +205,25 @@ static void link_inline(struct salvo_linker *linker, const struct salvo_task *ta
 	}
 
 	image->word_count = emit_trailer(out, closing_word) - image->words;
-	image->kicks[image->kick_count++] = (struct salvo_kick) {
+	add_kick(image, &(struct salvo_kick) {
 		.amount = amount_for(image->word_count),
 		.task_count = 1,
 		.irq_mask = irq_mask_for(task),
-	};
+	});
 	pad(image);
 }
 
 void salvo_link_task(struct salvo_linker *linker, const struct salvo_task *task,
 		     const struct salvo_task_plan *plan)
 {
+	struct salvo_image *image = linker->image;
+
+	if (task->marker >= SALVO_MARKER_STRAND)
+		image->strands[image->strand_count++] = (struct salvo_strand) {
+			.first_kick = image->kick_count,
+			.starts_phase = task->marker == SALVO_MARKER_BARRIER,
+		};
+
 	if (linker->source->dispatch == DRM_SALVO_DISPATCH_INLINE)
 		link_inline(linker, task, plan);
 	else

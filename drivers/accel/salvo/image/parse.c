@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * From words to tasks. A task is register writes and whole table uploads, then an optional
- * trailer, then a wait or enable word. Padding may stand anywhere.
+ * trailer, then a wait or enable word. Padding may stand anywhere, and markers between tasks.
  */
 #include "task.h"
 
@@ -11,6 +11,7 @@
 /* What is known of a task before its closing word. */
 struct open_task {
 	u32 first_word;
+	u32 marker_word;
 	u32 written_units;
 	u32 first_trailer_word;
 	u32 trailer_words;
@@ -166,10 +167,51 @@ static int close_task(struct salvo_parser *parser, const struct open_task *open,
 	return 1;
 }
 
+static enum salvo_marker marker_of(u64 word)
+{
+	switch (word) {
+	case DRM_SALVO_CUT_WORD:
+		return SALVO_MARKER_CUT;
+	case DRM_SALVO_STRAND_WORD:
+		return SALVO_MARKER_STRAND;
+	case DRM_SALVO_BARRIER_WORD:
+		return SALVO_MARKER_BARRIER;
+	default:
+		return SALVO_MARKER_NONE;
+	}
+}
+
+static void forget_core(struct salvo_task *task)
+{
+	task->fresh = true;
+	task->lut_loaded = 0;
+}
+
+static int read_marker(struct salvo_parser *parser, struct open_task *open, u32 index,
+		       enum salvo_marker marker)
+{
+	struct salvo_task *task = &parser->task;
+
+	if (open->first_word != DRM_SALVO_NONE || !task->index ||
+	    parser->source->dispatch == DRM_SALVO_DISPATCH_INLINE)
+		return refuse_word(parser, index, DRM_SALVO_REASON_MARKER, 0);
+
+	open->marker_word = index;
+	task->marker = max(task->marker, marker);
+	/* Another core may run a strand, or this one after another client. */
+	if (marker >= SALVO_MARKER_STRAND)
+		forget_core(task);
+	return 0;
+}
+
 static int read_word(struct salvo_parser *parser, struct open_task *open, u32 index, u64 word)
 {
 	enum salvo_register_kind kind = salvo_word_kind(word);
+	enum salvo_marker marker = marker_of(word);
 
+	if (marker)
+		return read_marker(parser, open, index, marker);
+	open->first_word = min(open->first_word, index);
 	if (open->lut_missing)
 		return continue_upload(parser, open, index, word);
 	if (kind != SALVO_REG_FORBIDDEN)
@@ -188,7 +230,7 @@ static u32 read_settings(struct salvo_parser *parser, struct open_task *open, u3
 	const u64 *words = parser->source->words;
 	u32 units = 0;
 
-	if (open->lut_missing || open->trailer_words)
+	if (open->first_word == DRM_SALVO_NONE || open->lut_missing || open->trailer_words)
 		return index;
 	for (; index < end; index++) {
 		u64 word = words[index];
@@ -227,24 +269,46 @@ void salvo_parser_rewind(struct salvo_parser *parser)
 {
 	parser->next_word = 0;
 	parser->next_reloc = 0;
+	parser->next_restart = 0;
 	parser->task_count = 0;
-	parser->task.lut_loaded = 0;
-	salvo_registers_reset(&parser->task);
+}
+
+static bool take_restart(struct salvo_parser *parser)
+{
+	const struct salvo_source *source = parser->source;
+	u32 first = parser->next_restart;
+
+	while (parser->next_restart < source->restart_count &&
+	       source->restarts[parser->next_restart] <= parser->next_word)
+		parser->next_restart++;
+	return parser->next_restart != first;
+}
+
+static void begin_task(struct salvo_parser *parser)
+{
+	struct salvo_task *task = &parser->task;
+
+	task->index = parser->task_count;
+	task->marker = task->index ? SALVO_MARKER_NONE : SALVO_MARKER_BARRIER;
+	task->lut_uploads = 0;
+	task->fresh = false;
+	task->synced = false;
+	if (take_restart(parser) || !task->index) {
+		salvo_registers_reset(task);
+		forget_core(task);
+	}
 }
 
 /* Returns 1 with the next task in &salvo_parser.task, 0 at the end, or a negative errno. */
 int salvo_parser_next(struct salvo_parser *parser)
 {
-	struct open_task open = { .first_word = DRM_SALVO_NONE };
+	struct open_task open = { .first_word = DRM_SALVO_NONE, .marker_word = DRM_SALVO_NONE };
 	u32 word_count = parser->source->word_count;
 	const u64 *words = parser->source->words;
 	struct salvo_task *task = &parser->task;
 	u32 i;
 
-	task->index = parser->task_count;
-	task->lut_uploads = 0;
-	task->synced = false;
-
+	begin_task(parser);
 	for (i = parser->next_word; i < word_count; i++) {
 		int ret;
 
@@ -252,7 +316,6 @@ int salvo_parser_next(struct salvo_parser *parser)
 			return -EINTR;
 		if (is_padding(words[i]))
 			continue;
-		open.first_word = min(open.first_word, i);
 		ret = read_word(parser, &open, i, words[i]);
 		if (ret)
 			return ret;
@@ -265,5 +328,7 @@ int salvo_parser_next(struct salvo_parser *parser)
 		task->refusal->task = task->index;
 		return salvo_refuse(task->refusal, DRM_SALVO_REASON_UNCLOSED, 0, 0);
 	}
+	if (open.marker_word != DRM_SALVO_NONE)
+		return refuse_word(parser, open.marker_word, DRM_SALVO_REASON_MARKER, 0);
 	return parser->task_count ? 0 : salvo_refuse(task->refusal, DRM_SALVO_REASON_NO_TASK, 0, 0);
 }

@@ -49,6 +49,14 @@ enum salvo_register_kind {
 	SALVO_REG_LUT_PORT,
 };
 
+/* What stands before a task. Each implies those listed before it. */
+enum salvo_marker {
+	SALVO_MARKER_NONE,
+	SALVO_MARKER_CUT,
+	SALVO_MARKER_STRAND,
+	SALVO_MARKER_BARRIER,
+};
+
 struct salvo_register {
 	enum salvo_register_kind kind;
 	u32 forbidden_bits;
@@ -71,11 +79,13 @@ extern const struct salvo_unit salvo_units[UNIT_COUNT];
  * @origins: The word that last wrote each register, or DRM_SALVO_NONE.
  * @slots: The slot of each address register's relocation, or DRM_SALVO_NONE.
  * @lut: The tables as last uploaded.
- * @lut_loaded: Bit N is set if the program has uploaded table N.
+ * @lut_loaded: Bit N is set if its strand has uploaded table N.
  * @lut_uploads: Bit N is set if this task uploads table N.
  * @index: The task's number.
  * @closing_word: The index of its wait or enable word.
  * @enable: The units that it starts.
+ * @marker: The strongest marker before it. The first task has a barrier.
+ * @fresh: It may rely on nothing that an earlier task left in the core.
  * @synced: Whether its trailer has a sync word.
  * @refusal: Where a refusal goes.
  */
@@ -89,6 +99,8 @@ struct salvo_task {
 	u32 index;
 	u32 closing_word;
 	u32 enable;
+	enum salvo_marker marker;
+	bool fresh;
 	bool synced;
 	struct drm_salvo_refusal *refusal;
 };
@@ -98,6 +110,7 @@ struct salvo_task {
  * @source: The program. Its relocations have passed salvo_source_check().
  * @next_word: The first word of the next task.
  * @next_reloc: The first relocation not yet reached.
+ * @next_restart: The first restart not yet reached.
  * @task_count: Tasks read so far.
  * @settings: By REG_INDEX(), the word that writes 0 to each register that only stores its value.
  *	For any other, a word that matches no write.
@@ -107,6 +120,7 @@ struct salvo_parser {
 	const struct salvo_source *source;
 	u32 next_word;
 	u32 next_reloc;
+	u32 next_restart;
 	u32 task_count;
 	u64 settings[REG_COUNT];
 	struct salvo_task task;
