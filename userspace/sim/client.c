@@ -12,6 +12,8 @@ struct client *client_create(u64 id)
 		return NULL;
 	client->refs = 1;
 	client->id = id;
+	client->programs.counts_up = true;
+	client->queues.counts_up = true;
 	client->space = machine_space_create(sim.machine);
 	if (client->space)
 		return client;
@@ -21,14 +23,16 @@ struct client *client_create(u64 id)
 
 void client_close(struct client *client)
 {
-	for (u32 handle = client->queues.slots.count; handle; handle--)
-		queue_close(table_remove(&client->queues, handle));
-	for (u32 handle = client->programs.slots.count; handle; handle--)
-		program_put(table_remove(&client->programs, handle));
-	for (u32 handle = client->buffers.slots.count; handle; handle--)
-		buffer_put(table_remove(&client->buffers, handle));
-	for (u32 handle = client->syncobjs.slots.count; handle; handle--)
-		syncobj_free(table_remove(&client->syncobjs, handle));
+	void *object;
+
+	while ((object = table_pop(&client->queues)))
+		queue_close(object);
+	while ((object = table_pop(&client->programs)))
+		program_put(object);
+	while ((object = table_pop(&client->buffers)))
+		buffer_put(object);
+	while ((object = table_pop(&client->syncobjs)))
+		syncobj_free(object);
 	client_put(client);
 }
 
@@ -38,10 +42,6 @@ void client_put(struct client *client)
 		return;
 	machine_space_destroy(client->space);
 	free(client->extents.items);
-	free(client->buffers.slots.items);
-	free(client->programs.slots.items);
-	free(client->queues.slots.items);
-	free(client->syncobjs.slots.items);
 	free(client);
 }
 

@@ -6,13 +6,14 @@
 
 #define MAX_STRIDE 4096
 
-int array_check(const struct drm_salvo_array *array, size_t size, u32 limit)
+int grown_array_check(const struct drm_salvo_array *array, size_t first_size, size_t size,
+		      u32 limit)
 {
 	if (!array->count)
 		return 0;
 	if (array->count > limit || array->stride > MAX_STRIDE)
 		return -E2BIG;
-	if (array->stride < size)
+	if (array->stride < first_size)
 		return -EINVAL;
 	if (!array->ptr)
 		return -EFAULT;
@@ -21,6 +22,11 @@ int array_check(const struct drm_salvo_array *array, size_t size, u32 limit)
 			if (((const u8 *)array_at(array, i))[byte])
 				return -E2BIG;
 	return 0;
+}
+
+int array_check(const struct drm_salvo_array *array, size_t size, u32 limit)
+{
+	return grown_array_check(array, size, size, limit);
 }
 
 static void copy_string(char *to, __kernel_size_t *length, const char *from)
@@ -66,7 +72,8 @@ static int get_param(struct client *client __maybe_unused, void *argument)
 		[DRM_SALVO_PARAM_CORE_MASK] = ALL_CORES,
 		[DRM_SALVO_PARAM_HW_VERSION] = NPU_VERSION,
 		[DRM_SALVO_PARAM_ADDRESS_SPACE] = ADDRESS_SPACE,
-		[DRM_SALVO_PARAM_FEATURES] = 0,
+		[DRM_SALVO_PARAM_FEATURES] = DRM_SALVO_FEATURE_STRANDS |
+					     DRM_SALVO_FEATURE_FAILED_TASK,
 		[DRM_SALVO_PARAM_CLOCK_HZ] = NPU_BOOT_RATE_HZ,
 		[DRM_SALVO_PARAM_DISPATCH_MODES] = dispatch_modes(),
 		SALVO_LIMIT_PARAMS

@@ -21,7 +21,8 @@
 #define EXIT_USAGE	2
 
 static const char usage[] =
-	"usage: salvo-sim [--npu KEY=VALUE]... [--param KEY=VALUE]... [--stats] [--] COMMAND...\n"
+	"usage: salvo-sim [--npu KEY=VALUE]... [--param KEY=VALUE]... [--strands ORDER] [--stats]\n"
+	"                 [--] COMMAND...\n"
 	"\n"
 	"Run COMMAND with a model of the RK3588's NPU in place of the driver and a board.\n"
 	"\n"
@@ -33,6 +34,10 @@ static const char usage[] =
 	"                                          spurious-irq\n"
 	"                       wait-chain, stale-chain, int8-hang, fault-irq, fault-replay=on|off\n"
 	"  --param KEY=VALUE  as the module's: dispatch=linked|stepped, unsafe_inline=0|1\n"
+	"  --strands ORDER    deal the strands of each phase to cores so that races show:\n"
+	"                       written            as the driver does when it is idle (default)\n"
+	"                       reverse            last first, one at a time, each on another core\n"
+	"                       shuffle[:SEED]     in any order, on any cores, any number at once\n"
 	"  --stats            print more counters\n"
 	"\n"
 	"The status is COMMAND's, or 1 if the model complained. The model's counters follow on\n"
@@ -102,7 +107,8 @@ static char **parse(int argc, char **argv)
 	static const struct option options[] = {
 		{ "npu", required_argument, NULL, 'n' }, { "param", required_argument, NULL, 'p' },
 		{ "stats", no_argument, NULL, 's' },	 { "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'v' },	 {}
+		{ "version", no_argument, NULL, 'v' },	 { "strands", required_argument, NULL, 'o' },
+		{}
 	};
 
 	for (;;) {
@@ -115,6 +121,10 @@ static char **parse(int argc, char **argv)
 			break;
 		case 'p':
 			set_parameter(optarg);
+			break;
+		case 'o':
+			if (!sim_order_parse(optarg, &shared.order))
+				die(EXIT_USAGE, "--strands %s: expected " SIM_ORDERS, optarg);
 			break;
 		case 's':
 			wants_stats = true;
@@ -145,6 +155,14 @@ static __printf(2, 3) void set_variable(const char *name, const char *format, ..
 		die(EXIT_FAILURE, "out of memory");
 	va_end(args);
 	free(value);
+}
+
+/* Or else the command might open the node as one, and then print into it. */
+static void hold_standard_descriptors(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+			die(EXIT_FAILURE, "cannot open /dev/null: %s", strerror(errno));
 }
 
 /* Ours goes last, so that a tracer which is already there sees the program's calls first. */
@@ -231,6 +249,7 @@ int main(int argc, char **argv)
 	char **command = parse(argc, argv), path[PATH_MAX + 32], text[512];
 	int fd, status;
 
+	hold_standard_descriptors();
 	preload_library();
 	fd = create_node(path, sizeof(path));
 	status = supervise(command);

@@ -15,6 +15,7 @@ void program_put(struct program *program)
 {
 	if (!program || --program->refs)
 		return;
+	program->client->program_count--;
 	client_unmap(program->client, &program->extent);
 	salvo_image_free(&program->image);
 	free(program->copies);
@@ -81,13 +82,14 @@ int program_create(struct client *client, void *argument)
 		return -EINVAL;
 	if (args->dispatch == DRM_SALVO_DISPATCH_INLINE && !sim.shared->unsafe_inline)
 		return -EOPNOTSUPP;
-	if (client->programs.used == SALVO_MAX_PROGRAMS)
+	if (client->program_count == SALVO_MAX_PROGRAMS)
 		return -ENOSPC;
 	program = calloc(1, sizeof(*program));
 	if (!program)
 		return -ENOMEM;
 	program->refs = 1;
 	program->client = client;
+	client->program_count++;
 	program->dispatch = dispatch_modes() & BIT(args->dispatch) ? args->dispatch :
 								     DRM_SALVO_DISPATCH_STEPPED;
 	error = build_image(program, args) ?: map_copies(program);
@@ -128,9 +130,19 @@ void program_bind(const struct job *job, unsigned int core)
 	u32 iova = program_iova(program, core);
 	u64 *copy = (u64 *)(program->copies + (iova - program->extent.iova));
 
+	if (program->bound[core] == job)
+		return;
+	program->bound[core] = job;
 	if (!(program->placed & BIT(core)))
 		salvo_image_place(&program->image, copy, iova);
 	program->placed |= BIT(core);
 	for (u32 slot = 0; slot < job->bindings.count; slot++)
 		salvo_image_bind(&program->image, copy, slot, job->bindings.items[slot].iova);
+}
+
+void program_unbind(const struct job *job)
+{
+	for (unsigned int core = 0; core < NPU_CORES; core++)
+		if (job->program->bound[core] == job)
+			job->program->bound[core] = NULL;
 }

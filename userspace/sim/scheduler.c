@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The thread that stands in for the driver's scheduler and interrupts, and runs the model. */
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
+#include "salvo_regs.h"
 #include "sim.h"
 
 #define NS_PER_S 1000000000
@@ -14,11 +16,20 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER, work = PTHREAD_COND_IN
 static unsigned int arriving;
 static int cancel_state;
 
+/* A strand on a core. */
+struct run {
+	struct job *job;
+	const struct salvo_kick *kick, *last_kick;
+	u64 deadline_ns;
+};
+
 static struct {
-	/* Jobs that have not started, oldest first. */
-	struct job *waiting, **last;
-	struct job *running[NPU_CORES];
-	/* A waiting job may have become ready. */
+	/* Jobs that have not ended, oldest first. */
+	struct job *jobs, **last;
+	struct run runs[NPU_CORES];
+	/* Counts the strands that have ended. */
+	u64 turn;
+	/* A job may have become ready, or a core free. */
 	bool look_again;
 	u64 now_ns;
 	struct npu_counters published;
@@ -127,12 +138,13 @@ static void end_job(struct job *job, struct verdict verdict)
 	queue->verdicts[job->seqno % SALVO_VERDICT_HISTORY] = verdict;
 	queue->ended = job->seqno;
 	fence_signal(job->fence, errors[verdict.verdict]);
+	program_unbind(job);
 	job_free(job);
 }
 
-static void kick_next(struct job *job, unsigned int core)
+static void kick_core(unsigned int core, const struct salvo_kick *next)
 {
-	const struct salvo_kick *next = &job->program->image.kicks[job->next_kick++];
+	const struct job *job = state.runs[core].job;
 	const struct machine_kick kick = {
 		.iova = program_iova(job->program, core) + next->offset,
 		.amount = next->amount,
@@ -140,6 +152,7 @@ static void kick_next(struct job *job, unsigned int core)
 		.irq_mask = next->irq_mask,
 	};
 
+	state.runs[core].kick = next;
 	machine_start(job->queue->client->space, core, &kick);
 }
 
@@ -156,36 +169,50 @@ static void locate_fault(const struct job *job, u32 iova, struct verdict *verdic
 	}
 }
 
+static struct verdict describe_failure(unsigned int core, enum machine_outcome outcome)
+{
+	u32 status = npu_mmio_read(machine_npu(sim.machine), NPU_CORE_BASE(core) + PC_TASK_STATUS);
+	struct verdict verdict = VERDICT(DRM_SALVO_VERDICT_TIMED_OUT);
+	const struct run *run = &state.runs[core];
+
+	verdict.task = salvo_kick_task(run->kick, FIELD_GET(PC_TASK_CON_TASK_NUMBER, status));
+	verdict.core = core;
+	if (outcome == MACHINE_DMA_ERROR)
+		verdict.verdict = DRM_SALVO_VERDICT_DEVICE_ERROR;
+	if (outcome == MACHINE_FAULTED) {
+		verdict.verdict = DRM_SALVO_VERDICT_FAULTED;
+		locate_fault(run->job, machine_fault_iova(sim.machine, core), &verdict);
+	}
+	return verdict;
+}
+
 /* The model knows when a core has fallen silent, so that verdict does not wait for the timeout. */
 static void serve_core(unsigned int core)
 {
-	static const enum drm_salvo_verdict verdicts[] = {
-		[MACHINE_BUSY] = DRM_SALVO_VERDICT_TIMED_OUT,
-		[MACHINE_DONE] = DRM_SALVO_VERDICT_DONE,
-		[MACHINE_SILENT] = DRM_SALVO_VERDICT_TIMED_OUT,
-		[MACHINE_FAULTED] = DRM_SALVO_VERDICT_FAULTED,
-		[MACHINE_DMA_ERROR] = DRM_SALVO_VERDICT_DEVICE_ERROR,
-	};
 	enum machine_outcome outcome = machine_poll(sim.machine, core);
-	struct verdict verdict = { verdicts[outcome], DRM_SALVO_NONE, 0 };
-	struct job *job = state.running[core];
+	struct run *run = &state.runs[core];
+	struct job *job = run->job;
 
-	if (outcome == MACHINE_BUSY && state.now_ns < job->deadline_ns)
+	if (outcome == MACHINE_BUSY && state.now_ns < run->deadline_ns)
 		return;
-	if (outcome == MACHINE_DONE && job->next_kick < job->program->image.kick_count) {
-		kick_next(job, core);
+	if (outcome == MACHINE_DONE && run->kick != run->last_kick) {
+		kick_core(core, run->kick + 1);
 		return;
 	}
-	if (outcome == MACHINE_FAULTED)
-		locate_fault(job, machine_fault_iova(sim.machine, core), &verdict);
-	if (outcome != MACHINE_DONE)
+	if (outcome != MACHINE_DONE) {
 		report("core %u is reset: %s", core,
 		       npu_hang_reason(machine_npu(sim.machine), core) ?: "no interrupt in time");
+		if (job->verdict.verdict == DRM_SALVO_VERDICT_PENDING)
+			job->verdict = describe_failure(core, outcome);
+	}
 	if (outcome != MACHINE_DONE || job->program->dispatch == DRM_SALVO_DISPATCH_INLINE)
 		machine_reset(sim.machine, core);
-	state.running[core] = NULL;
+	run->job = NULL;
+	job->running--;
+	job->queue->served = ++state.turn;
+	job->queue->client->served[core] = state.turn;
+	state.look_again = true;
 	publish();
-	end_job(job, verdict);
 }
 
 static bool is_ready(const struct job *job)
@@ -207,40 +234,96 @@ static bool is_cancelled(const struct job *job)
 	return job->seqno <= job->queue->doomed;
 }
 
-static unsigned int idle_core(u32 mask)
+/* Move a ready job that holds no core on to its next phase. Returns its verdict so far. */
+static struct verdict advance(struct job *job)
 {
-	unsigned int core = 0;
-
-	while (core < NPU_CORES && (state.running[core] || !(mask & BIT(core))))
-		core++;
-	return core;
+	if (job->verdict.verdict != DRM_SALVO_VERDICT_PENDING)
+		return job->verdict;
+	if (!job->started && is_cancelled(job))
+		return VERDICT(DRM_SALVO_VERDICT_CANCELLED);
+	if (!job->strands.count && job->next_phase == job->program->image.strand_count)
+		return VERDICT(DRM_SALVO_VERDICT_DONE);
+	if (!job->strands.count)
+		order_start_phase(job);
+	return job->verdict;
 }
 
-static void start_ready_jobs(enum drm_salvo_priority priority)
+static void advance_jobs(void)
 {
-	const struct verdict cancelled = { DRM_SALVO_VERDICT_CANCELLED, DRM_SALVO_NONE, 0 };
-	struct job **link = &state.waiting;
+	struct job **link = &state.jobs;
 
 	while (*link) {
 		struct job *job = *link;
-		unsigned int core = idle_core(job->queue->core_mask);
+		struct verdict verdict = {};
 
-		if (job->queue->priority != priority || !is_ready(job) ||
-		    (core == NPU_CORES && !is_cancelled(job))) {
+		if (!job->running && is_ready(job))
+			verdict = advance(job);
+		if (verdict.verdict == DRM_SALVO_VERDICT_PENDING) {
 			link = &job->next;
 			continue;
 		}
 		*link = job->next;
-		if (is_cancelled(job)) {
-			end_job(job, cancelled);
-			continue;
-		}
-		state.running[core] = job;
-		job->deadline_ns = state.now_ns + job->program->image.timeout_ns;
-		program_bind(job, core);
-		kick_next(job, core);
+		end_job(job, verdict);
 	}
 	state.last = link;
+}
+
+static bool wants_core(const struct job *job, unsigned int core)
+{
+	return job->strands.count && job->running < job->width &&
+	       job->verdict.verdict == DRM_SALVO_VERDICT_PENDING &&
+	       (job->queue->core_mask & BIT(core));
+}
+
+static int urgency(const struct job *job)
+{
+	if (job->queue->priority == DRM_SALVO_PRIORITY_LOW)
+		return job->started && !job->running ? 0 : -1;
+	return job->queue->priority == DRM_SALVO_PRIORITY_HIGH;
+}
+
+/* Files take turns on each core, and so do the queues of a file. */
+static bool goes_before(const struct job *job, const struct job *other, unsigned int core)
+{
+	const struct queue *queue = job->queue, *rival = other->queue;
+
+	if (urgency(job) != urgency(other))
+		return urgency(job) > urgency(other);
+	if (queue->client != rival->client)
+		return queue->client->served[core] < rival->client->served[core];
+	return queue->served < rival->served;
+}
+
+static void start_strand(struct job *job, unsigned int core)
+{
+	const struct salvo_image *image = &job->program->image;
+	const struct salvo_strand *strand = &image->strands[job->strands.items[--job->strands.count]];
+	const struct salvo_kick *first = &image->kicks[strand->first_kick];
+
+	state.runs[core] = (struct run){
+		.job = job,
+		.last_kick = first + strand->kick_count - 1,
+		.deadline_ns = state.now_ns + image->timeout_ns,
+	};
+	job->started = true;
+	job->running++;
+	order_note_start(core);
+	program_bind(job, core);
+	kick_core(core, first);
+}
+
+static void fill_cores(void)
+{
+	for (unsigned int i = 0, first = order_first_core(); i < NPU_CORES; i++) {
+		unsigned int core = (first + i) % NPU_CORES;
+		struct job *best = NULL;
+
+		for (struct job *job = state.jobs; job && !state.runs[core].job; job = job->next)
+			if (wants_core(job, core) && (!best || goes_before(job, best, core)))
+				best = job;
+		if (best)
+			start_strand(best, core);
+	}
 }
 
 static u64 first_deadline_ns(void)
@@ -248,8 +331,8 @@ static u64 first_deadline_ns(void)
 	u64 first_ns = NPU_NEVER;
 
 	for (unsigned int core = 0; core < NPU_CORES; core++)
-		if (state.running[core])
-			first_ns = min(first_ns, state.running[core]->deadline_ns);
+		if (state.runs[core].job)
+			first_ns = min(first_ns, state.runs[core].deadline_ns);
 	return first_ns;
 }
 
@@ -262,13 +345,14 @@ static void *run_jobs(void *unused)
 
 		state.now_ns = machine_step(sim.machine, min(real_ns(), first_deadline_ns()));
 		for (unsigned int core = 0; core < NPU_CORES; core++)
-			if (state.running[core])
+			if (state.runs[core].job)
 				serve_core(core);
-		while (state.look_again) {
-			state.look_again = false;
-			start_ready_jobs(DRM_SALVO_PRIORITY_HIGH);
-			start_ready_jobs(DRM_SALVO_PRIORITY_NORMAL);
-			start_ready_jobs(DRM_SALVO_PRIORITY_LOW);
+		if (state.look_again) {
+			do {
+				state.look_again = false;
+				advance_jobs();
+			} while (state.look_again);
+			fill_cores();
 		}
 		next_ns = min(machine_next_ns(sim.machine), first_deadline_ns());
 		if (next_ns > real_ns())
@@ -290,8 +374,17 @@ void scheduler_push(struct job *job)
 
 bool scheduler_control(const char *command, char *reply, size_t size)
 {
+	static const char key[] = "strands=";
+	struct sim_order order;
 	bool done;
 
+	if (!strncmp(command, key, strlen(key))) {
+		done = sim_order_parse(command + strlen(key), &order);
+		if (done)
+			order_set(&order);
+		snprintf(reply, size, "%s", done ? "" : "expected " SIM_ORDERS);
+		return done;
+	}
 	publish();
 	done = npu_control(machine_npu(sim.machine), command, reply, size);
 	state.published = *npu_counters(machine_npu(sim.machine));
@@ -310,7 +403,8 @@ int scheduler_start(void)
 	sim.machine = machine_create();
 	if (!sim.machine)
 		return -ENOMEM;
-	state.last = &state.waiting;
+	state.last = &state.jobs;
+	order_set(&sim.shared->order);
 	for (const char *command = sim.shared->commands; *command; command += strlen(command) + 1) {
 		if (!scheduler_control(command, reply, sizeof(reply))) {
 			report("--npu %s: %s", command, reply);

@@ -22,10 +22,18 @@ struct fence {
 	int error;
 };
 
-/* Objects by handle. Slot 0 is handle 1. */
+struct table_entry {
+	u32 handle;
+	void *object;
+};
+
+/* Objects by handle. */
 struct table {
-	DECLARE_ARRAY(void *, slots);
-	size_t used, first_free;
+	/* In order of handle. */
+	DECLARE_ARRAY(struct table_entry, entries);
+	/* Handles count up from @last, as the driver's own do. DRM's take the lowest free one. */
+	bool counts_up;
+	u32 last;
 };
 
 struct extent {
@@ -41,8 +49,10 @@ struct client {
 	/* In order of address. */
 	DECLARE_ARRAY(struct extent, extents);
 	struct table buffers, programs, queues, syncobjs;
-	/* Queues, with the destroyed ones that still have jobs. */
-	unsigned int queue_count;
+	/* These count the destroyed ones that still have jobs. */
+	unsigned int queue_count, program_count;
+	/* When each core last served it, in turns. */
+	u64 served[NPU_CORES];
 };
 
 struct buffer_use {
@@ -66,22 +76,29 @@ struct program {
 	struct client *client;
 	struct salvo_image image;
 	enum drm_salvo_dispatch dispatch;
-	/* Holds a copy for each core, filled when that core first runs the program. */
+	/* Holds a copy for each core, filled when that core first runs a strand of the program. */
 	struct extent extent;
 	u8 *copies;
 	u32 placed;
+	/* The job that each copy is bound for. */
+	const struct job *bound[NPU_CORES];
 };
 
 struct verdict {
 	enum drm_salvo_verdict verdict;
-	u32 fault_slot, fault_offset;
+	u32 fault_slot, fault_offset, task, core;
 };
+
+#define VERDICT(kind) ((struct verdict){ kind, DRM_SALVO_NONE, 0, DRM_SALVO_NONE, DRM_SALVO_NONE })
 
 struct queue {
 	unsigned int refs;
 	struct client *client;
 	u32 core_mask;
 	enum drm_salvo_priority priority;
+	bool borrows;
+	/* When a core last served it, in turns. */
+	u64 served;
 	/* Job numbers. Jobs up to @doomed that have not started are cancelled. */
 	u64 submitted, ended, doomed;
 	struct verdict verdicts[SALVO_VERDICT_HISTORY];
@@ -104,8 +121,15 @@ struct job {
 	struct fence *fence;
 	DECLARE_ARRAY(struct binding, bindings);
 	DECLARE_ARRAY(struct dependency, dependencies);
-	u64 seqno, deadline_ns;
-	u32 next_kick;
+	u64 seqno;
+	/* Pending until a strand fails. */
+	struct verdict verdict;
+	/* The strands of this phase that have not started, and the first of the next phase. */
+	DECLARE_ARRAY(u32, strands);
+	u32 next_phase;
+	/* How many cores it holds, and how many it may hold in this phase. */
+	u32 running, width;
+	bool started;
 };
 
 struct syncobj;
@@ -131,6 +155,14 @@ void scheduler_forget(void);
 void scheduler_push(struct job *job);
 bool scheduler_control(const char *command, char *reply, size_t size);
 
+/* order.c */
+void order_set(const struct sim_order *order);
+/* Make the next phase of @job the current one. */
+void order_start_phase(struct job *job);
+/* The core that is to be offered work first. The others follow in turn. */
+unsigned int order_first_core(void);
+void order_note_start(unsigned int core);
+
 /* client.c */
 struct client *client_create(u64 id);
 void client_close(struct client *client);
@@ -142,11 +174,16 @@ void client_unmap(struct client *client, const struct extent *extent);
 int table_add(struct table *table, void *object, u32 *handle);
 void *table_get(const struct table *table, u32 handle);
 void *table_remove(struct table *table, u32 handle);
+/* Remove any one object. Returns NULL, and frees the table's memory, once it is empty. */
+void *table_pop(struct table *table);
 
 /* ioctl.c */
 int node_ioctl(struct client *client, u32 request, void *argument);
 /* Check an array of the caller's, of which array_at() then gives the elements. */
 int array_check(const struct drm_salvo_array *array, size_t size, u32 limit);
+/* The same for a structure that was released with @first_size bytes. */
+int grown_array_check(const struct drm_salvo_array *array, size_t first_size, size_t size,
+		      u32 limit);
 
 static inline void *user_memory(u64 address)
 {
@@ -176,6 +213,7 @@ int program_destroy(struct client *client, void *argument);
 void program_put(struct program *program);
 /* Point @core's copy at the job's buffers. */
 void program_bind(const struct job *job, unsigned int core);
+void program_unbind(const struct job *job);
 u32 program_iova(const struct program *program, unsigned int core);
 u32 dispatch_modes(void);
 

@@ -12,6 +12,7 @@ void job_free(struct job *job)
 		buffer_put(job->bindings.items[i].buffer);
 	free(job->dependencies.items);
 	free(job->bindings.items);
+	free(job->strands.items);
 	fence_put(job->fence);
 	program_put(job->program);
 	queue_put(job->queue);

@@ -81,6 +81,20 @@ struct fence *fence_import(int fd)
 	return fence;
 }
 
+/* As in the kernel, a fence that has signalled is left out, and its error with it. */
+static struct fence *join_pending(struct fence *first, struct fence *second)
+{
+	struct fence *stub;
+
+	if (!first->signalled && !second->signalled)
+		return fence_join(first, second, true);
+	if (!first->signalled || !second->signalled)
+		return fence_get(first->signalled ? second : first);
+	stub = fence_create();
+	stub->signalled = true;
+	return stub;
+}
+
 static int merge(struct fence *fence, struct sync_merge_data *args)
 {
 	struct fence *other, *joined;
@@ -91,7 +105,7 @@ static int merge(struct fence *fence, struct sync_merge_data *args)
 	other = fence_import(args->fd2);
 	if (!other)
 		return -ENOENT;
-	joined = fence_join(fence, other, true);
+	joined = join_pending(fence, other);
 	error = fence_export(joined, &args->fence);
 	fence_put(joined);
 	fence_put(other);

@@ -1,32 +1,70 @@
 // SPDX-License-Identifier: MIT
-/* Objects by handle. The lowest free handle is used first. */
+/* Objects by handle. */
+#include <string.h>
+
 #include "sim.h"
+
+/* The first entry whose handle is not below @handle. */
+static size_t position_of(const struct table *table, u32 handle)
+{
+	size_t low = 0, high = table->entries.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (table->entries.items[middle].handle < handle)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
 
 int table_add(struct table *table, void *object, u32 *handle)
 {
-	while (table->first_free < table->slots.count && table->slots.items[table->first_free])
-		table->first_free++;
-	if (table->first_free == table->slots.count && !array_append(&table->slots, NULL))
+	u32 wanted = table->counts_up && table->last < INT32_MAX ? table->last + 1 : 1;
+	size_t i = position_of(table, wanted), count = table->entries.count;
+	struct table_entry *entries;
+
+	if (!array_reserve(&table->entries, count + 1))
 		return -ENOMEM;
-	table->slots.items[table->first_free] = object;
-	table->used++;
-	*handle = table->first_free + 1;
+	entries = table->entries.items;
+	for (; i < count && entries[i].handle == wanted; i++)
+		wanted++;
+	memmove(entries + i + 1, entries + i, (count - i) * sizeof(*entries));
+	entries[i] = (struct table_entry){ wanted, object };
+	table->entries.count++;
+	table->last = wanted;
+	*handle = wanted;
 	return 0;
 }
 
 void *table_get(const struct table *table, u32 handle)
 {
-	return handle && handle <= table->slots.count ? table->slots.items[handle - 1] : NULL;
+	size_t i = position_of(table, handle);
+
+	if (i == table->entries.count || table->entries.items[i].handle != handle)
+		return NULL;
+	return table->entries.items[i].object;
 }
 
 void *table_remove(struct table *table, u32 handle)
 {
+	struct table_entry *entries = table->entries.items;
 	void *object = table_get(table, handle);
+	size_t i = position_of(table, handle);
 
-	if (object) {
-		table->slots.items[handle - 1] = NULL;
-		table->first_free = min_t(size_t, table->first_free, handle - 1);
-		table->used--;
-	}
+	if (object)
+		memmove(entries + i, entries + i + 1,
+			(--table->entries.count - i) * sizeof(*entries));
 	return object;
+}
+
+void *table_pop(struct table *table)
+{
+	if (table->entries.count)
+		return table->entries.items[--table->entries.count].object;
+	free(table->entries.items);
+	memset(&table->entries, 0, sizeof(table->entries));
+	return NULL;
 }

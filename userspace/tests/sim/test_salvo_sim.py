@@ -66,6 +66,11 @@ def test_a_complaint_fails_a_command_that_succeeds(sim, job, tmp_path):
     assert figures(result)["irqs"] == 1
 
 
+@pytest.mark.parametrize("closing", ["<&-", ">&-", "2>&-", "<&- >&- 2>&-"])
+def test_the_node_never_becomes_a_standard_descriptor(build, run, job, closing):
+    run("sh", "-c", f'"$@" {closing}', "sh", build / "bin/salvo-sim", *job)
+
+
 def test_an_unhandled_ioctl_is_reported(sim):
     script = "import fcntl, os; fcntl.ioctl(os.open(os.environ['SALVO_DEVICE'], 2), 0x641e)"
     result = sim(sys.executable, "-c", script, status=1)
@@ -111,6 +116,7 @@ def test_a_signal_reaches_the_command(build):
         (["--npu", "counters", "true"], 2, "expected KEY=VALUE"),
         (["--npu", "speed=9", "true"], 2, 'unknown command "speed=9"'),
         (["--param", "dispatch=inline", "true"], 2, "expected dispatch=linked|stepped"),
+        (["--strands", "shuffle:x", "true"], 2, "expected written, reverse"),
         (["/no/such/program"], 127, "cannot run /no/such/program"),
     ],
 )

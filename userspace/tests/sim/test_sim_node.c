@@ -59,15 +59,24 @@ static void sync_buffer(const struct node *node, u32 op)
 	assert_int_equal(try(node, DRM_IOCTL_SALVO_BO_SYNC, &args), 0);
 }
 
-static u32 create_program(const struct node *node)
+/* One task: atom @sum is atom @first plus atom @second. */
+struct step {
+	u64 marker;
+	u32 first, second, sum;
+};
+
+static u32 create_steps(const struct node *node, const struct step *steps, size_t count)
 {
 	struct drm_salvo_slot slot = { 64, DRM_SALVO_ACCESS_READ | DRM_SALVO_ACCESS_WRITE, 0 };
 	struct drm_salvo_program_create args = { .slots = ONE(&slot) };
-	struct drm_salvo_reloc relocs[3] = {}, *reloc = relocs;
+	struct drm_salvo_reloc relocs[32] = {}, *reloc = relocs;
 	struct words words = {};
 
-	put_add(&words, 1, 0, 0, 0);
-	put_enable(&words, WAIT_MASK);
+	for (const struct step *step = steps; step < steps + count; step++) {
+		words.items[words.count++] = step->marker;
+		put_add(&words, 1, 16 * step->first, 16 * step->second, 16 * step->sum);
+		put_enable(&words, WAIT_MASK);
+	}
 	for (u32 i = 0; i < words.count; i++) {
 		u32 reg = FIELD_GET(NPU_WORD_REG, words.items[i]);
 
@@ -78,8 +87,14 @@ static u32 create_program(const struct node *node)
 	args.words = (uintptr_t)words.items;
 	args.word_count = words.count;
 	args.relocs = ALL(relocs);
+	args.relocs.count = reloc - relocs;
 	assert_int_equal(try(node, DRM_IOCTL_SALVO_PROGRAM_CREATE, &args), 0);
 	return args.program;
+}
+
+static u32 create_program(const struct node *node)
+{
+	return create_steps(node, &(struct step){}, 1);
 }
 
 /* The buffer starts at 1, cleaned. */
@@ -98,7 +113,7 @@ static struct node open_node(void)
 	sync_buffer(&node, DRM_SALVO_CACHE_CLEAN);
 	node.program = create_program(&node);
 	for (size_t i = 0; i < ARRAY_SIZE(node.queues); i++) {
-		struct drm_salvo_queue_create queue = {};
+		struct drm_salvo_queue_create queue = { .flags = DRM_SALVO_QUEUE_BORROW };
 
 		assert_int_equal(try(&node, DRM_IOCTL_SALVO_QUEUE_CREATE, &queue), 0);
 		node.queues[i] = queue.queue;
@@ -164,6 +179,7 @@ static int restore_model(void **state __maybe_unused)
 {
 	control("task-ns=auto");
 	control("clear");
+	control("strands=written");
 	return 0;
 }
 
@@ -357,6 +373,83 @@ static void the_address_space_fills_and_empties(void **state __maybe_unused)
 	assert_int_equal(try(&node, DRM_IOCTL_SALVO_BO_CREATE, &buffer), 0);
 }
 
+/* Which results of @steps, from 1 in atom 0, are seen in the orders that the node offers. */
+static u64 results_in_all_orders(const struct step *steps, size_t count)
+{
+	static const char *const orders[] = {
+		"strands=written", "strands=reverse", "strands=shuffle", "strands=shuffle:2",
+		"strands=shuffle:3",
+	};
+	u64 seen = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(orders); i++) {
+		struct node node = open_node();
+
+		control(orders[i]);
+		node.program = create_steps(&node, steps, count);
+		seen |= BIT_ULL((int)run_once(&node));
+		close(node.fd);
+	}
+	return seen;
+}
+
+static void only_a_race_depends_on_the_order_of_strands(void **state __maybe_unused)
+{
+	struct step steps[] = {
+		{ 0, 0, 0, 1 },
+		{ DRM_SALVO_CUT_WORD, 1, 1, 1 },
+		{ DRM_SALVO_STRAND_WORD, 0, 0, 2 },
+		{ DRM_SALVO_STRAND_WORD, 0, 0, 3 },
+		{ DRM_SALVO_BARRIER_WORD, 1, 2, 1 },
+		{ DRM_SALVO_STRAND_WORD, 3, 0, 3 },
+		{ DRM_SALVO_BARRIER_WORD, 1, 3, 0 },
+	};
+
+	assert_int_equal(results_in_all_orders(steps, ARRAY_SIZE(steps)), BIT_ULL(9));
+	steps[6].marker = DRM_SALVO_STRAND_WORD;
+	assert_true(__builtin_popcountll(results_in_all_orders(steps, ARRAY_SIZE(steps))) > 1);
+}
+
+static void a_failed_strand_names_its_task_and_core(void **state __maybe_unused)
+{
+	static const struct step steps[] = {
+		{ 0, 0, 0, 1 },
+		{ DRM_SALVO_STRAND_WORD, 0, 0, 2 },
+		{ DRM_SALVO_STRAND_WORD, 0, 0, 3 },
+		{ 0, 3, 3, 3 },
+		{ 0, 3, 3, 3 },
+		{ DRM_SALVO_BARRIER_WORD, 1, 3, 0 },
+	};
+	struct node node = open_node();
+	struct drm_salvo_wait_job ended;
+	struct drm_salvo_job job;
+
+	node.program = create_steps(&node, steps, ARRAY_SIZE(steps));
+	job = job_on(&node, 0);
+	control("inject=hang,core=2,task=1");
+	assert_int_equal(submit(&node, ONE(&job)), 0);
+	ended = wait_until(&node, &job, INT64_MAX, EIO);
+	assert_int_equal(ended.verdict, DRM_SALVO_VERDICT_TIMED_OUT);
+	assert_int_equal(ended.failed_task, 3);
+	assert_int_equal(ended.failed_core, 2);
+	sync_buffer(&node, DRM_SALVO_CACHE_INVALIDATE);
+	assert_true(half_to_float(node.data[0]) == 1);
+}
+
+static void a_destroyed_handle_is_not_given_out_again(void **state __maybe_unused)
+{
+	struct node node = open_node();
+	struct drm_salvo_program_destroy program = { .program = node.program };
+	struct drm_salvo_queue_destroy queue = { .queue = node.queues[2] };
+	struct drm_salvo_queue_create next = {};
+
+	assert_int_equal(try(&node, DRM_IOCTL_SALVO_PROGRAM_DESTROY, &program), 0);
+	assert_int_not_equal(create_program(&node), program.program);
+	assert_int_equal(try(&node, DRM_IOCTL_SALVO_QUEUE_DESTROY, &queue), 0);
+	assert_int_equal(try(&node, DRM_IOCTL_SALVO_QUEUE_CREATE, &next), 0);
+	assert_int_not_equal(next.queue, queue.queue);
+}
+
 #define node_test(name) cmocka_unit_test_setup(name, restore_model)
 
 int main(void)
@@ -372,6 +465,9 @@ int main(void)
 		node_test(a_file_lives_until_its_last_close),
 		node_test(threads_and_a_child_have_files_of_their_own),
 		node_test(the_address_space_fills_and_empties),
+		node_test(only_a_race_depends_on_the_order_of_strands),
+		node_test(a_failed_strand_names_its_task_and_core),
+		node_test(a_destroyed_handle_is_not_given_out_again),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
