@@ -6,7 +6,7 @@ VALIDATOR_OBJECTS := $(call objects,drivers/accel/salvo/image/*.c)
 # Everything behind the salvo command but main(), so that tests can link it too.
 TOOL_OBJECTS := $(filter-out $(BUILD)/obj/userspace/tools/capture/%,\
 	$(call objects,userspace/tools/*/*.c))
-TOOL_LIBS = $(shell $(PKG_CONFIG) --libs libdrm jansson) -lm -pthread
+TOOL_LIBS = $(shell $(PKG_CONFIG) --libs libdrm jansson) -lfdt -lm -pthread
 
 $(BUILD)/libsalvo-tools.a: $(TOOL_OBJECTS) $(VALIDATOR_OBJECTS) $(call objects,userspace/lib/*/*.c)
 	mkdir -p $(@D) && rm -f $@ && $(AR) rcs $@ $^
