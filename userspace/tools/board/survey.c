@@ -7,31 +7,11 @@
 #include <unistd.h>
 
 #include "survey.h"
+#include "sysfs.h"
 #include "tools/common/alloc.h"
 
-#define DEVICE_TREE	"/sys/firmware/devicetree/base"
 #define PLATFORM	"/sys/bus/platform"
 #define NPU_DEVICE	PLATFORM "/devices/salvo-npu"
-
-/* A small file followed by NULs. Its size is zero if it is absent. */
-struct property {
-	char data[256];
-	size_t size;
-};
-
-static struct property read_property(const char *directory, const char *name)
-{
-	char *path = xasprintf("%s/%s", directory, name);
-	struct property property = { 0 };
-	FILE *file = fopen(path, "re");
-
-	free(path);
-	if (file) {
-		property.size = fread(property.data, 1, sizeof(property.data) - 1, file);
-		fclose(file);
-	}
-	return property;
-}
 
 static void keep_line(char text[SURVEY_TEXT], const char *line)
 {
@@ -40,7 +20,7 @@ static void keep_line(char text[SURVEY_TEXT], const char *line)
 
 static bool is_compatible(const char *node, const char *prefix)
 {
-	const struct property list = read_property(node, "compatible");
+	const struct attribute list = read_attribute(node, "compatible");
 
 	for (const char *name = list.data; name < list.data + list.size; name += strlen(name) + 1)
 		if (!strncmp(name, prefix, strlen(prefix)))
@@ -50,7 +30,7 @@ static bool is_compatible(const char *node, const char *prefix)
 
 static bool is_enabled(const char *node)
 {
-	const struct property status = read_property(node, "status");
+	const struct attribute status = read_attribute(node, "status");
 
 	return !status.size || !strcmp(status.data, "okay") || !strcmp(status.data, "ok");
 }
@@ -72,10 +52,10 @@ static void find_driver(const char *node, char device[SURVEY_TEXT], char driver[
 
 static const char *find_iommu(const glob_t *nodes, const char *core)
 {
-	const struct property iommus = read_property(core, "iommus");
+	const struct attribute iommus = read_attribute(core, "iommus");
 
 	for (size_t i = 0; iommus.size && i < nodes->gl_pathc; i++) {
-		const struct property phandle = read_property(nodes->gl_pathv[i], "phandle");
+		const struct attribute phandle = read_attribute(nodes->gl_pathv[i], "phandle");
 
 		if (phandle.size && !memcmp(phandle.data, iommus.data, sizeof(u32)))
 			return nodes->gl_pathv[i];
@@ -92,7 +72,7 @@ static void survey_core(struct survey *survey, const glob_t *nodes, const char *
 	if (!is_enabled(core) || !iommu || !is_enabled(iommu))
 		return;
 	survey->enabled_cores++;
-	survey->opp_table |= read_property(core, "operating-points-v2").size != 0;
+	survey->opp_table |= read_attribute(core, "operating-points-v2").size != 0;
 
 	find_driver(core, device, driver);
 	if (!*driver)
@@ -131,26 +111,25 @@ static void survey_device_tree(struct survey *survey)
 	globfree(&nodes);
 }
 
-static bool module_is_installed(void)
+/* Whether one of the lists that come with the running kernel's modules contains @text. */
+static bool kernel_lists(const char *list, const char *text)
 {
-	char *path, *line = NULL;
-	struct utsname kernel;
-	bool found = false;
-	size_t size = 0;
-	FILE *file;
+	struct utsname kernel = { 0 };
+	char *path;
+	bool found;
 
-	if (uname(&kernel))
-		return false;
-	path = xasprintf("/lib/modules/%s/modules.dep", kernel.release);
-	file = fopen(path, "re");
+	uname(&kernel);
+	path = xasprintf("/lib/modules/%s/modules.%s", kernel.release, list);
+	found = file_mentions(path, text);
 	free(path);
-	if (!file)
-		return false;
-	while (!found && getline(&line, &size, file) > 0)
-		found = strstr(line, "/salvo.ko");
-	free(line);
-	fclose(file);
 	return found;
+}
+
+/* Without the lists, as in a container, nothing is known to be missing. */
+static bool kernel_lacks(const char *module)
+{
+	return kernel_lists("builtin", ".ko") && kernel_lists("dep", ".ko") &&
+	       !kernel_lists("builtin", module) && !kernel_lists("dep", module);
 }
 
 static void survey_node(struct survey *survey)
@@ -162,21 +141,17 @@ static void survey_node(struct survey *survey)
 		return;
 	name = basename(minors.gl_pathv[0]);
 	snprintf(survey->node, SURVEY_TEXT, "/dev/%s/%s", *name == 'a' ? "accel" : "dri", name);
-	keep_line(survey->node_number, read_property(minors.gl_pathv[0], "dev").data);
+	keep_line(survey->node_number, read_attribute(minors.gl_pathv[0], "dev").data);
 	globfree(&minors);
 }
 
 static void survey_scaling(struct survey *survey)
 {
-	glob_t found;
-
-	if (glob("/sys/class/devfreq/*.npu", 0, NULL, &found))
+	keep_line(survey->devfreq, find_npu_devfreq().data);
+	if (!*survey->devfreq)
 		return;
-	keep_line(survey->devfreq, found.gl_pathv[0]);
-	globfree(&found);
-	keep_line(survey->governor, read_property(survey->devfreq, "governor").data);
-	survey->highest_mhz = strtoull(read_property(survey->devfreq, "max_freq").data, NULL, 10) /
-			      1000000;
+	keep_line(survey->governor, read_attribute(survey->devfreq, "governor").data);
+	survey->highest_mhz = read_attribute_number(survey->devfreq, "max_freq") / 1000000;
 }
 
 void survey_board(struct survey *survey)
@@ -184,7 +159,8 @@ void survey_board(struct survey *survey)
 	*survey = (struct survey){
 		.has_sysfs = !access("/sys/bus", F_OK),
 		.module_loaded = !access(PLATFORM "/drivers/salvo", F_OK),
-		.module_installed = module_is_installed(),
+		.module_installed = kernel_lists("dep", "/salvo.ko"),
+		.lacks_scheduler = kernel_lacks("/gpu-sched.ko"),
 	};
 	survey_device_tree(survey);
 	survey_node(survey);
