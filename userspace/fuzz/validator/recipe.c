@@ -70,9 +70,19 @@ static struct sample_axis axis_from(const struct axis_recipe *recipe, bool pool)
 	return axis;
 }
 
+/* Zero is one or two whole groups. Wide weights reach the edges of their banks. */
+static u32 kernels_from(u8 byte)
+{
+	if (byte < 112)
+		return 0;
+	if (byte < 128)
+		return 16 << byte % 8;
+	return 1 + mostly_small(byte, 64, 64);
+}
+
 static struct sample_task shape_from(const struct task_recipe *recipe)
 {
-	static const u8 channel_steps[SAMPLE_KINDS] = { 16, 32, 4, 4 };
+	static const u8 channel_steps[SAMPLE_KINDS] = { 16, 16, 4, 4 };
 	enum sample_kind kind = recipe->kind % SAMPLE_KINDS;
 	u32 types = kind == SAMPLE_CONV ? SAMPLE_TYPES : SAMPLE_INT16 + 1;
 	struct sample_task shape = {
@@ -82,15 +92,19 @@ static struct sample_task shape_from(const struct task_recipe *recipe)
 		.bs = recipe->bs % SAMPLE_BSS,
 		.x = axis_from(&recipe->x, kind == SAMPLE_POOL),
 		.y = axis_from(&recipe->y, kind == SAMPLE_POOL),
-		.channels = channel_steps[kind] * (2 + mostly_small(recipe->channels, 3, 14)),
-		.kernels = recipe->kernels < 128 ? 32 : 1 + mostly_small(recipe->kernels, 64, 64),
+		.channels = channel_steps[kind] * (1 + mostly_small(recipe->channels, 8, 14)),
+		.kernels = kernels_from(recipe->kernels),
+		.unreal_channels = rarely(recipe->ew) / SAMPLE_EWS,
+		.slack = rarely(recipe->bs) / SAMPLE_BSS,
 		.data_banks = rarely(recipe->banks) % 13,
 		.row_major = recipe->flags & ROW_MAJOR,
 		.rdma = recipe->flags & WITH_RDMA,
 	};
 
-	if (shape.row_major)
+	if (shape.row_major) {
 		shape.x.size = 1;
+		shape.slack = 0;
+	}
 	return shape;
 }
 

@@ -70,21 +70,37 @@ static bool meets(enum drm_salvo_reason demand, u32 value, u64 limit)
 	}
 }
 
-static int check_rules(const struct salvo_task *task, const struct salvo_shape *shape,
-		       const struct salvo_engine *engine)
+/* Returns the first rule that @task breaks, or NULL. */
+const struct salvo_rule *salvo_task_broken_rule(const struct salvo_task *task,
+						const struct salvo_shape *shape)
 {
 	const struct salvo_rule *rule;
+	u32 i;
 
-	for (rule = engine->rules; rule < engine->rules + engine->rule_count; rule++) {
-		u64 limit;
+	for (i = 0; i < SALVO_ENGINE_COUNT; i++) {
+		const struct salvo_engine *engine = salvo_engines[i];
 
-		if (!salvo_shape_is(shape, rule->when))
+		if (!(task->enable & engine->enable))
 			continue;
-		limit = limit_of(rule, task, shape);
-		if (!meets(rule->demand.reason, salvo_task_field(task, rule->field), limit))
-			return salvo_refuse_field(task, rule->field, rule->demand.reason, limit);
+		for (rule = engine->rules; rule < engine->rules + engine->rule_count; rule++)
+			if (salvo_shape_is(shape, rule->when) &&
+			    !meets(rule->demand.reason, salvo_task_field(task, rule->field),
+				   limit_of(rule, task, shape)))
+				return rule;
 	}
-	return 0;
+	return NULL;
+}
+
+SALVO_EXPORT_FOR_TESTS(salvo_task_broken_rule);
+
+static int check_rules(const struct salvo_task *task, const struct salvo_shape *shape)
+{
+	const struct salvo_rule *rule = salvo_task_broken_rule(task, shape);
+
+	if (!rule)
+		return 0;
+	return salvo_refuse_field(task, rule->field, rule->demand.reason,
+				  limit_of(rule, task, shape));
 }
 
 static int check_reach(const struct salvo_task *task, const struct drm_salvo_slot *slots,
@@ -137,7 +153,7 @@ static int check_lut_loaded(const struct salvo_task *task, const struct salvo_sh
 	return salvo_refuse_task(task, DRM_SALVO_REASON_LUT_EMPTY, !!task->lut_loaded, LUT_TABLES);
 }
 
-static void describe(const struct salvo_task *task, struct salvo_shape *shape)
+void salvo_task_describe(const struct salvo_task *task, struct salvo_shape *shape)
 {
 	u32 i;
 
@@ -147,6 +163,8 @@ static void describe(const struct salvo_task *task, struct salvo_shape *shape)
 			salvo_engines[i]->describe(task, shape);
 }
 
+SALVO_EXPORT_FOR_TESTS(salvo_task_describe);
+
 /* Units that the task does not enable are never emitted, so their registers may hold anything. */
 int salvo_task_check(const struct salvo_task *task, const struct drm_salvo_slot *slots,
 		     struct salvo_shape *shape)
@@ -154,14 +172,12 @@ int salvo_task_check(const struct salvo_task *task, const struct drm_salvo_slot 
 	int ret = 0;
 	u32 i;
 
-	describe(task, shape);
+	salvo_task_describe(task, shape);
 
 	for (i = 0; !ret && i < UNIT_COUNT; i++)
 		if (task->enable & salvo_units[i].enable)
 			ret = check_bits(task, &salvo_units[i]);
-	for (i = 0; !ret && i < SALVO_ENGINE_COUNT; i++)
-		if (task->enable & salvo_engines[i]->enable)
-			ret = check_rules(task, shape, salvo_engines[i]);
+	ret = ret ?: check_rules(task, shape);
 	for (i = 0; !ret && i < SALVO_DMA_COUNT; i++)
 		if (shape->reach[i])
 			ret = check_reach(task, slots, &salvo_dma_channels[i], shape->reach[i]);

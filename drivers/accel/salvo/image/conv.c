@@ -8,17 +8,52 @@
 #define CBUF_BANKS		12
 #define CBUF_BANK_BYTES		32768
 #define CBUF_ENTRY_BYTES	64
+/* Float weights that stay resident work with this much to spare, and hang with nothing. */
+#define CBUF_SPARE_BYTES	10240
+/* Weights that stream need room for this many kernels, or for a group if that is more. */
+#define KERNELS_IN_FLIGHT	32
 
-/* Weights come in tiles of this many input channels. */
-#define TILE_CHANNELS		32
 #define DEPTHWISE_GROUP_BYTES	64
-#define DEPTHWISE_GROUP_ATOMS	4
+/* The lanes that one channel of a depthwise convolution keeps from other work. */
+#define DEPTHWISE_LANES		32
 /* A cube is fetched this many rows at a time, and its strides count in such groups. */
 #define FETCH_ROWS		4
 #define SURF_STRIDE_RANGE	BIT(28)
 
 /* 8192 kernels are reported to corrupt the next task. */
 #define MAX_KERNELS		8160
+
+/**
+ * struct format - What a convolution makes of one input precision.
+ * @tile_channels: Weights come in tiles of this many channels,
+ * @group_kernels: and this many kernels.
+ * @dpu_precision: The DPU's code for the sums.
+ * @out_precisions: The outputs that are known.
+ * @integer: Whether the sums are integers.
+ * @bare: Whether only a plain matmul is known.
+ */
+struct format {
+	u8 tile_channels;
+	u8 group_kernels;
+	u8 dpu_precision;
+	u8 out_precisions;
+	bool integer;
+	bool bare;
+};
+
+#define INPUT_PRECISIONS \
+	(PRECISION(INT8) | PRECISION(FP16) | PRECISION(BF16) | PRECISION(INT4) | PRECISION(TF32))
+
+static const struct format formats[] = {
+	[NPU_PRECISION_INT8] = { 32, 32, NPU_PRECISION_INT8,
+				 PRECISION(INT8) | PRECISION(INT16) | PRECISION(FP16) |
+				 PRECISION(INT32) | PRECISION(FP32), .integer = true },
+	[NPU_PRECISION_FP16] = { 32, 16, NPU_PRECISION_FP16, PRECISION(FP16) | PRECISION(FP32) },
+	[NPU_PRECISION_BF16] = { 32, 16, NPU_PRECISION_BF16, PRECISION(FP32), .bare = true },
+	[NPU_PRECISION_INT4] = { 32, 64, NPU_PRECISION_INT4, PRECISION(INT16), .integer = true,
+				 .bare = true },
+	[NPU_PRECISION_TF32] = { 16, 16, NPU_PRECISION_FP32, PRECISION(FP32), .bare = true },
+};
 
 static const struct salvo_rule rules[] = {
 	/* Modes */
@@ -41,32 +76,35 @@ static const struct salvo_rule rules[] = {
 	{ UNLESS(DEPTHWISE), FIELD(CORE_MISC_CFG, DW_EN), EQUALS(0) },
 
 	/* Precisions. Fields that disagree hang the core. */
-	{ ALWAYS, FIELD(CNA_CONV_CON1, IN_PRECISION), ONE_OF(PRECISION(INT8) | PRECISION(FP16)) },
+	{ ALWAYS, FIELD(CNA_CONV_CON1, IN_PRECISION), ONE_OF(INPUT_PRECISIONS) },
 	{ ALWAYS, FIELD(CNA_CONV_CON1, PROC_PRECISION),
 	  EQUALS(FIELD(CNA_CONV_CON1, IN_PRECISION)) },
 	{ ALWAYS, FIELD(CORE_MISC_CFG, PROC_PRECISION),
 	  EQUALS(FIELD(CNA_CONV_CON1, IN_PRECISION)) },
-	{ ALWAYS, FIELD(DPU_DATA_FORMAT, PROC_PRECISION),
-	  EQUALS(FIELD(CNA_CONV_CON1, IN_PRECISION)) },
+	{ ALWAYS, FIELD(DPU_DATA_FORMAT, PROC_PRECISION), EQUALS(FACT(DPU_PRECISION)) },
+	{ IF(BARE_MATMUL), FIELD(CNA_CONV_CON1, CONV_MODE), BOUNDED_ONLY_AT(CONV_DIRECT) },
+	{ IF(BARE_MATMUL), FIELD(CNA_WEIGHT_SIZE2, WEIGHT_WIDTH), BOUNDED_ONLY_AT(1) },
+	{ IF(BARE_MATMUL), FIELD(CNA_WEIGHT_SIZE2, WEIGHT_HEIGHT), BOUNDED_ONLY_AT(1) },
 	{ IF(DEPTHWISE), FIELD(DPU_DATA_FORMAT, OUT_PRECISION),
 	  EQUALS(FIELD(CNA_CONV_CON1, IN_PRECISION)) },
-	{ IF(FLOAT), FIELD(DPU_DATA_FORMAT, OUT_PRECISION),
-	  ONE_OF(PRECISION(FP16) | PRECISION(FP32)) },
-	{ UNLESS(FLOAT), FIELD(DPU_DATA_FORMAT, OUT_PRECISION),
-	  ONE_OF(PRECISION(INT8) | PRECISION(INT16) | PRECISION(FP16) | PRECISION(INT32) |
-		 PRECISION(FP32)) },
+	{ ALWAYS, FIELD(DPU_DATA_FORMAT, OUT_PRECISION), ONE_OF(FACT(OUT_PRECISIONS)) },
 	{ ALWAYS, FIELD(CNA_CVT_CON0, CVT_BYPASS), DEFINED_ONLY_AT(1) },
-	{ ALWAYS, FIELD(CNA_CVT_CON0, DATA_SIGN), DEFINED_ONLY_AT(1) },
-	{ ALWAYS, FIELD(CORE_CLIP_TRUNCATE, CLIP_TRUNCATE), DEFINED_ONLY_AT(0) },
+	{ UNLESS(FLOAT), FIELD(CNA_CVT_CON0, DATA_SIGN), DEFINED_ONLY_AT(1) },
+	{ IF(FLOAT), FIELD(CORE_CLIP_TRUNCATE, CLIP_TRUNCATE), DEFINED_ONLY_AT(0) },
+	{ IF(BARE_MATMUL), FIELD(CORE_CLIP_TRUNCATE, CLIP_TRUNCATE), DEFINED_ONLY_AT(0) },
 
-	/* The input */
+	/* The input. Its rows may be wider in CBUF than what is fetched. */
 	{ ALWAYS, FIELD(CNA_DATA_SIZE0, DATAIN_WIDTH), AT_LEAST(1) },
 	{ ALWAYS, FIELD(CNA_DATA_SIZE0, DATAIN_HEIGHT), AT_LEAST(1) },
 	{ ALWAYS, FIELD(CNA_DATA_SIZE1, DATAIN_CHANNEL), AT_LEAST(1) },
 	{ ALWAYS, FIELD(CNA_DATA_SIZE1, DATAIN_CHANNEL), MULTIPLE_OF(FACT(CHANNEL_STEP)) },
 	{ ALWAYS, FIELD(CNA_DATA_SIZE1, DATAIN_CHANNEL_REAL), AT_LEAST(FACT(MIN_REAL_CHANNEL)) },
 	{ ALWAYS, FIELD(CNA_DATA_SIZE1, DATAIN_CHANNEL_REAL), AT_MOST(FACT(MAX_REAL_CHANNEL)) },
-	{ ALWAYS, WHOLE(CNA_FC_DATA_SIZE0), EQUALS(WHOLE(CNA_DATA_SIZE0)) },
+	{ ALWAYS, FIELD(CNA_FC_DATA_SIZE0, DMA_WIDTH), AT_LEAST(1) },
+	{ ALWAYS, FIELD(CNA_FC_DATA_SIZE0, DMA_WIDTH),
+	  AT_MOST(FIELD(CNA_DATA_SIZE0, DATAIN_WIDTH)) },
+	{ ALWAYS, FIELD(CNA_FC_DATA_SIZE0, DMA_HEIGHT),
+	  EQUALS(FIELD(CNA_DATA_SIZE0, DATAIN_HEIGHT)) },
 	{ ALWAYS, FIELD(CNA_FC_DATA_SIZE1, DMA_CHANNEL),
 	  EQUALS(FIELD(CNA_DATA_SIZE1, DATAIN_CHANNEL)) },
 	{ IF(ROW_MAJOR_INPUT), FIELD(CNA_DATA_SIZE0, DATAIN_WIDTH), BOUNDED_ONLY_AT(1) },
@@ -95,7 +133,8 @@ static const struct salvo_rule rules[] = {
 	{ ALWAYS, FIELD(DPU_DATA_CUBE_HEIGHT, HEIGHT), AT_LEAST(FACT(MIN_LAST_Y)) },
 	{ ALWAYS, FIELD(DPU_DATA_CUBE_HEIGHT, HEIGHT), AT_MOST(FACT(MAX_LAST_Y)) },
 	{ ALWAYS, FIELD(DPU_DATA_CUBE_CHANNEL, CHANNEL), EQUALS(FACT(LAST_CHANNEL)) },
-	{ ALWAYS, FIELD(DPU_DATA_CUBE_CHANNEL, ORIG_CHANNEL), EQUALS(FACT(LAST_ORIG_CHANNEL)) },
+	{ ALWAYS, FIELD(DPU_DATA_CUBE_CHANNEL, ORIG_CHANNEL), AT_LEAST(FACT(MIN_ORIG_CHANNEL)) },
+	{ ALWAYS, FIELD(DPU_DATA_CUBE_CHANNEL, ORIG_CHANNEL), AT_MOST(FACT(MAX_ORIG_CHANNEL)) },
 	{ ALWAYS, FIELD(CNA_DATA_SIZE2, DATAOUT_WIDTH), EQUALS(FACT(OUT_WIDTH)) },
 	{ ALWAYS, FIELD(CNA_DATA_SIZE3, DATAOUT_ATOMICS), EQUALS(FACT(OUT_PIXELS)) },
 	{ ALWAYS, FIELD(CORE_DATAOUT_SIZE_0, DATAOUT_WIDTH),
@@ -117,15 +156,19 @@ static const struct salvo_rule rules[] = {
 };
 
 struct conv {
+	const struct format *format;
 	u32 precision;
-	u32 element_bytes;
+	/* As fetched. */
 	u32 width;
 	u32 height;
 	u32 channels;
 	u32 kernels;
 	u32 taps;
-	u32 group_kernels;
+	/* Output channels come in groups of this many, and a kernel's channels in tiles. */
+	u32 group;
+	u32 tile_channels;
 	bool depthwise;
+	/* Whether the last group and the last tile may lack some. */
 	bool partial;
 };
 
@@ -146,11 +189,7 @@ static void describe_input(const struct salvo_task *task, const struct conv *con
 	shape->facts[SALVO_FACT_MAX_REAL_CHANNEL] = last_channel;
 	shape->facts[SALVO_FACT_MIN_REAL_CHANNEL] =
 		last_channel - (conv->partial ? ATOM_BYTES - 1 : 0);
-
-	if (conv->depthwise)
-		shape->facts[SALVO_FACT_CHANNEL_STEP] = DEPTHWISE_GROUP_BYTES / conv->element_bytes;
-	else
-		shape->facts[SALVO_FACT_CHANNEL_STEP] = conv->partial ? ATOM_BYTES : TILE_CHANNELS;
+	shape->facts[SALVO_FACT_CHANNEL_STEP] = conv->partial ? ATOM_BYTES : conv->tile_channels;
 
 	salvo_shape_mark(shape, SALVO_TRAIT_ROW_MAJOR_INPUT, row_major);
 	salvo_shape_mark(shape, SALVO_TRAIT_NEGATIVE_STRIDE, negative);
@@ -174,16 +213,17 @@ static void describe_input(const struct salvo_task *task, const struct conv *con
 
 static void describe_weights(const struct conv *conv, struct salvo_shape *shape)
 {
-	u32 kernels = conv->depthwise ? 1 : ALIGN(conv->kernels, conv->group_kernels);
-	u64 kernel_bytes = (u64)conv->taps * conv->channels * conv->element_bytes;
+	u32 kernels = conv->depthwise ? 1 : ALIGN(conv->kernels, conv->group);
+	u64 kernel_bytes = (u64)conv->taps * salvo_bytes(conv->channels, conv->precision);
+	u32 tiled_channels = ALIGN(conv->channels, conv->tile_channels);
 
-	shape->facts[SALVO_FACT_KERNEL_STEP] = conv->group_kernels;
+	shape->facts[SALVO_FACT_KERNEL_STEP] = conv->group;
 	shape->facts[SALVO_FACT_KERNEL_BYTES] = kernel_bytes;
 	shape->facts[SALVO_FACT_WEIGHT_BYTES] = kernel_bytes * conv->kernels;
 
 	/* A partial tile may well be fetched whole. */
-	shape->reach[SALVO_DMA_WEIGHTS] = (u64)kernels * conv->taps * conv->element_bytes *
-					  ALIGN(conv->channels, TILE_CHANNELS);
+	shape->reach[SALVO_DMA_WEIGHTS] =
+		(u64)kernels * conv->taps * salvo_bytes(tiled_channels, conv->precision);
 	shape->bytes += shape->reach[SALVO_DMA_WEIGHTS];
 }
 
@@ -202,9 +242,10 @@ static void describe_window(u64 *facts, u32 size, u32 kernel, u32 dilation, u32 
 static void describe_output(const struct salvo_task *task, const struct conv *conv,
 			    struct salvo_shape *shape)
 {
-	u32 out_bytes = salvo_element_bytes(GET(task, DPU_DATA_FORMAT, OUT_PRECISION));
+	u32 out_precision = GET(task, DPU_DATA_FORMAT, OUT_PRECISION);
 	u32 channels = conv->depthwise ? conv->channels : conv->kernels;
-	u32 padded = ALIGN(channels, conv->group_kernels);
+	u32 padded = ALIGN(channels, conv->group);
+	u32 lanes = conv->depthwise ? DEPTHWISE_LANES : ALIGN(conv->channels, conv->tile_channels);
 
 	describe_window(&shape->facts[SALVO_FACT_SPAN_X], conv->width,
 			GET(task, CNA_WEIGHT_SIZE2, WEIGHT_WIDTH),
@@ -215,13 +256,16 @@ static void describe_output(const struct salvo_task *task, const struct conv *co
 			GET(task, CNA_CONV_CON3, ATROUS_Y_DILATION) + 1,
 			GET(task, CNA_CONV_CON3, CONV_Y_STRIDE), GET(task, CNA_PAD_CON0, PAD_TOP));
 
-	shape->facts[SALVO_FACT_LAST_ORIG_CHANNEL] = channels - 1;
+	/* The real channels end in the last group. A group with none has never been seen. */
+	shape->facts[SALVO_FACT_MIN_ORIG_CHANNEL] = padded - conv->group;
+	shape->facts[SALVO_FACT_MAX_ORIG_CHANNEL] = channels - 1;
 	shape->facts[SALVO_FACT_LAST_CHANNEL] = padded - 1;
-	shape->facts[SALVO_FACT_SIZE_E] = conv->depthwise ? DEPTHWISE_GROUP_ATOMS - 1 :
-					  conv->group_kernels * out_bytes / ATOM_BYTES - 1;
+	shape->facts[SALVO_FACT_SIZE_E] = salvo_planes(conv->group, out_precision) - 1;
 
-	shape->macs = (u64)GET(task, CNA_DATA_SIZE3, DATAOUT_ATOMICS) * conv->taps * padded *
-		      (conv->depthwise ? TILE_CHANNELS : ALIGN(conv->channels, TILE_CHANNELS));
+	shape->macs = (u64)GET(task, CNA_DATA_SIZE3, DATAOUT_ATOMICS) * conv->taps * padded * lanes;
+	/* tf32 runs at half the rate of fp16. */
+	if (conv->precision == NPU_PRECISION_TF32)
+		shape->macs *= 2;
 }
 
 static u64 banks_for(u64 bytes)
@@ -229,22 +273,31 @@ static u64 banks_for(u64 bytes)
 	return DIV_ROUND_UP(bytes, CBUF_BANK_BYTES);
 }
 
-/* Enough in every report, though some shapes run with less. */
+/* Weights either stay resident or stream. Enough in every report, though some run with less. */
 static u64 min_weight_banks(const struct conv *conv, const struct salvo_shape *shape)
 {
-	u64 kernel_bytes = shape->facts[SALVO_FACT_KERNEL_BYTES];
-	u64 banks = max_t(u64, 2, banks_for(kernel_bytes * (conv->depthwise ? 1 : 32)));
+	u32 in_flight = conv->depthwise ? 1 : max_t(u32, conv->group, KERNELS_IN_FLIGHT);
+	u64 streaming = max_t(u64, 2, banks_for(in_flight * shape->facts[SALVO_FACT_KERNEL_BYTES]));
+	u64 bytes = shape->facts[SALVO_FACT_WEIGHT_BYTES];
 
-	if (conv->precision == NPU_PRECISION_INT8)
-		return banks + 1;
-	return shape->facts[SALVO_FACT_WEIGHT_BYTES] <= CBUF_BANK_BYTES / 2 ? 1 : banks;
+	if (conv->format->integer)
+		return min_t(u64, streaming, banks_for(bytes)) + 1;
+	return min_t(u64, streaming, banks_for(bytes + CBUF_SPARE_BYTES));
+}
+
+/* Pixels share an entry only where their last one or two atoms divide it. */
+static u32 entries_per_row(u32 width, u32 pixel_bytes)
+{
+	if (pixel_bytes % CBUF_ENTRY_BYTES > CBUF_ENTRY_BYTES / 2)
+		pixel_bytes = ALIGN(pixel_bytes, CBUF_ENTRY_BYTES);
+	return DIV_ROUND_UP(width * pixel_bytes, CBUF_ENTRY_BYTES);
 }
 
 static void describe_banks(const struct salvo_task *task, const struct conv *conv,
 			   struct salvo_shape *shape)
 {
-	u32 entries = DIV_ROUND_UP(conv->width * conv->channels * conv->element_bytes,
-				   CBUF_ENTRY_BYTES);
+	u32 entries = entries_per_row(GET(task, CNA_DATA_SIZE0, DATAIN_WIDTH),
+				      salvo_bytes(conv->channels, conv->precision));
 
 	salvo_shape_mark(shape, SALVO_TRAIT_WEIGHT_REUSE, GET(task, CNA_CBUF_CON0, WEIGHT_REUSE));
 	shape->facts[SALVO_FACT_ENTRIES] = entries;
@@ -255,11 +308,28 @@ static void describe_banks(const struct salvo_task *task, const struct conv *con
 	shape->facts[SALVO_FACT_RESIDENT_WEIGHT_BANKS] = banks_for(shape->reach[SALVO_DMA_WEIGHTS]);
 }
 
+static void describe_format(const struct salvo_task *task, const struct format *format,
+			    struct salvo_shape *shape)
+{
+	bool raw_sums = !GET(task, CORE_MISC_CFG, QD_EN) && GET(task, DPU_BS_OW_CFG, OD_BYPASS);
+
+	salvo_shape_mark(shape, SALVO_TRAIT_BARE_MATMUL, format->bare);
+	/* Chained, such sums are garbage. int4 has been tried in no other form. */
+	salvo_shape_mark(shape, SALVO_TRAIT_OWN_KICK,
+			 format->integer && (raw_sums || format->bare));
+	shape->facts[SALVO_FACT_DPU_PRECISION] = format->dpu_precision;
+	shape->facts[SALVO_FACT_OUT_PRECISIONS] = format->out_precisions;
+}
+
 static void describe(const struct salvo_task *task, struct salvo_shape *shape)
 {
+	u32 code = GET(task, CNA_CONV_CON1, IN_PRECISION);
+	/* The rules refuse an unknown code, so any format will do to describe it. */
+	u32 precision = BIT(code) & INPUT_PRECISIONS ? code : NPU_PRECISION_FP16;
 	struct conv conv = {
-		.precision = GET(task, CNA_CONV_CON1, IN_PRECISION),
-		.width = GET(task, CNA_DATA_SIZE0, DATAIN_WIDTH),
+		.format = &formats[precision],
+		.precision = precision,
+		.width = GET(task, CNA_FC_DATA_SIZE0, DMA_WIDTH),
 		.height = GET(task, CNA_DATA_SIZE0, DATAIN_HEIGHT),
 		.channels = GET(task, CNA_DATA_SIZE1, DATAIN_CHANNEL),
 		.kernels = GET(task, CNA_WEIGHT_SIZE2, WEIGHT_KERNELS),
@@ -268,15 +338,17 @@ static void describe(const struct salvo_task *task, struct salvo_shape *shape)
 		.depthwise = GET(task, CNA_CONV_CON1, CONV_MODE) == CONV_DEPTHWISE,
 	};
 
-	conv.element_bytes = salvo_element_bytes(conv.precision);
-	conv.group_kernels = TILE_CHANNELS / conv.element_bytes;
+	conv.group = conv.depthwise ? DEPTHWISE_GROUP_BYTES / salvo_bytes(1, precision) :
+				      conv.format->group_kernels;
+	conv.tile_channels = conv.depthwise ? conv.group : conv.format->tile_channels;
 	/* In any other precision a partial group gives garbage or hangs. */
-	conv.partial = !conv.depthwise && conv.precision == NPU_PRECISION_INT8 &&
+	conv.partial = precision == NPU_PRECISION_INT8 &&
 		       GET(task, DPU_DATA_FORMAT, OUT_PRECISION) == NPU_PRECISION_INT8;
 
 	salvo_shape_mark(shape, SALVO_TRAIT_CONV, true);
 	salvo_shape_mark(shape, SALVO_TRAIT_DEPTHWISE, conv.depthwise);
 	salvo_shape_mark(shape, SALVO_TRAIT_PARTIAL_GROUPS, conv.partial);
+	describe_format(task, conv.format, shape);
 	describe_input(task, &conv, shape);
 	describe_weights(&conv, shape);
 	describe_output(task, &conv, shape);

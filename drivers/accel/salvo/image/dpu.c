@@ -7,6 +7,8 @@
 /* A width of 8191 gives wrong elements, and the true limit is disputed. */
 #define MAX_STANDALONE_WIDTH	8000
 
+#define FLOAT_PRECISIONS	(PRECISION(FP16) | PRECISION(BF16) | PRECISION(FP32))
+
 #define ALU_MAX			0
 #define ALU_MIN			1
 #define ALU_ADD			2
@@ -66,6 +68,12 @@ static const struct salvo_rule rules[] = {
 	{ UNLESS(ONE_COLUMN), FIELD(DPU_DATA_CUBE_NOTCH_ADDR, NOTCH_ADDR_0), NO_KNOWN_BOUND },
 	{ ALWAYS, FIELD(DPU_DATA_CUBE_NOTCH_ADDR, NOTCH_ADDR_1),
 	  EQUALS(FIELD(DPU_DATA_CUBE_NOTCH_ADDR, NOTCH_ADDR_0)) },
+
+	/* No stage has been tried on the sums of bf16, tf32 or int4. */
+	{ IF(BARE_MATMUL), FIELD(DPU_BS_OW_CFG, OD_BYPASS), DEFINED_ONLY_AT(1) },
+	{ IF(BARE_MATMUL), FIELD(DPU_BS_CFG, BS_BYPASS), DEFINED_ONLY_AT(1) },
+	{ IF(BARE_MATMUL), FIELD(DPU_BN_CFG, BN_BYPASS), DEFINED_ONLY_AT(1) },
+	{ IF(BARE_MATMUL), FIELD(DPU_EW_CFG, EW_BYPASS), DEFINED_ONLY_AT(1) },
 
 	/* A stage that waits for an operand hangs if nothing reads it. */
 	{ UNLESS(HAS_RDMA) | IF(BS_ADD), FIELD(DPU_BS_CFG, BS_ALU_SRC), READER_NEEDS(0) },
@@ -197,7 +205,7 @@ static void describe(const struct salvo_task *task, struct salvo_shape *shape)
 	u32 precision = GET(task, DPU_DATA_FORMAT, PROC_PRECISION);
 
 	salvo_shape_mark(shape, SALVO_TRAIT_HAS_RDMA, task->enable & NPU_ENABLE_RDMA);
-	salvo_shape_mark(shape, SALVO_TRAIT_FLOAT, precision == NPU_PRECISION_FP16);
+	salvo_shape_mark(shape, SALVO_TRAIT_FLOAT, BIT(precision) & FLOAT_PRECISIONS);
 	salvo_shape_mark(shape, SALVO_TRAIT_INT16, precision == NPU_PRECISION_INT16);
 	salvo_shape_mark(shape, SALVO_TRAIT_OFFSET_FIRST, GET(task, DPU_OUT_CVT_SHIFT, CVT_TYPE));
 	describe_bs_bn(task, shape);
@@ -205,7 +213,7 @@ static void describe(const struct salvo_task *task, struct salvo_shape *shape)
 	describe_writer(task, shape);
 
 	/* For 8 and 16 bits, the size's code is the size in bytes. */
-	shape->facts[SALVO_FACT_OPERAND_SIZE] = salvo_element_bytes(precision);
+	shape->facts[SALVO_FACT_OPERAND_SIZE] = salvo_bytes(1, precision);
 	shape->facts[SALVO_FACT_FP16_OUTPUT] =
 		GET(task, DPU_DATA_FORMAT, OUT_PRECISION) == NPU_PRECISION_FP16 &&
 		salvo_shape_is(shape, UNLESS(DIVIDE));

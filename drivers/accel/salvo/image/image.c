@@ -33,6 +33,7 @@ struct build {
 	struct salvo_shape shape;
 	struct salvo_cbuf cbuf;
 	bool after_int8_conv;
+	bool after_own_kick;
 	u32 chain_tasks;
 	u32 kick_count;
 	u32 strand_count;
@@ -45,12 +46,9 @@ static bool fails_in_chain(const struct build *build)
 {
 	const struct salvo_shape *shape = &build->shape;
 
-	if (!build->after_int8_conv)
-		return false;
-	/* The first hangs. The second, in a form that the vendor does not use, gives garbage. */
-	return salvo_shape_is(shape, IF(INT16) | IF(EW_MEMORY)) ||
-	       (salvo_shape_is(shape, IF(CONV) | UNLESS(FLOAT) | UNLESS(CPEND)) &&
-		!GET(&build->parser.task, CORE_MISC_CFG, QD_EN));
+	if (build->after_own_kick || salvo_shape_is(shape, IF(OWN_KICK)))
+		return true;
+	return build->after_int8_conv && salvo_shape_is(shape, IF(INT16) | IF(EW_MEMORY));
 }
 
 static bool starts_kick(const struct build *build)
@@ -72,6 +70,7 @@ static void plan_kick(struct build *build, struct salvo_task_plan *plan)
 	build->strand_count += build->parser.task.marker >= SALVO_MARKER_STRAND;
 	build->chain_tasks++;
 	build->after_int8_conv = salvo_shape_is(&build->shape, IF(CONV) | UNLESS(FLOAT));
+	build->after_own_kick = salvo_shape_is(&build->shape, IF(OWN_KICK));
 }
 
 static void plan_patches(struct build *build, struct salvo_task_plan *plan)

@@ -19,9 +19,12 @@ struct open_task {
 	u32 lut_missing;
 };
 
+/* Some generators park one reader and start another by hand. The linker does both its own way. */
 static bool is_padding(u64 word)
 {
-	return !word || word == salvo_word(1, 0, 0);
+	return !word || word == salvo_word(1, 0, 0) ||
+	       word == salvo_word(NPU_TARGET_RDMA, RDMA_S_POINTER, 0) ||
+	       word == salvo_word(NPU_TARGET_PPU_RDMA, PPU_RDMA_OPERATION_ENABLE, 1);
 }
 
 static int refuse_word(const struct salvo_parser *parser, u32 index, enum drm_salvo_reason reason,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The PPU and its reader. Only pooling from one dense fp16 cube into another is known to work. */
+/* The PPU and its reader. Only pooling of a dense fp16 cube is known to work. */
 #include "rules.h"
 
 #define POOL_AVERAGE	0
@@ -37,8 +37,9 @@ static const struct salvo_rule rules[] = {
 	{ ALWAYS, WHOLE(PPU_DATA_CUBE_OUT_WIDTH), EQUALS(FACT(MAX_LAST_X)) },
 	{ ALWAYS, WHOLE(PPU_DATA_CUBE_OUT_HEIGHT), EQUALS(FACT(MAX_LAST_Y)) },
 	{ ALWAYS, WHOLE(PPU_DATA_CUBE_OUT_CHANNEL), EQUALS(WHOLE(PPU_DATA_CUBE_IN_CHANNEL)) },
-	{ ALWAYS, WHOLE(PPU_DST_SURF_STRIDE), EQUALS(FACT(PLANE_BYTES)) },
-	{ ALWAYS, FIELD(PPU_DATA_FORMAT, INDEX_ADD), EQUALS(FACT(OUT_PIXELS)) },
+	{ ALWAYS, WHOLE(PPU_DST_SURF_STRIDE), AT_LEAST(FACT(PLANE_BYTES)) },
+	/* Which of the two sets the pitch is unknown, so they must agree. */
+	{ ALWAYS, FIELD(PPU_DATA_FORMAT, INDEX_ADD), EQUALS(FACT(PITCH_ATOMS)) },
 };
 
 static void describe_windows(const struct salvo_task *task, struct salvo_shape *shape)
@@ -68,20 +69,20 @@ static void describe(const struct salvo_task *task, struct salvo_shape *shape)
 	u64 in_plane = line * (GET(task, PPU_DATA_CUBE_IN_HEIGHT, CUBE_IN_HEIGHT) + 1);
 	u64 pixels = (GET(task, PPU_DATA_CUBE_OUT_WIDTH, CUBE_OUT_WIDTH) + 1) *
 		     (GET(task, PPU_DATA_CUBE_OUT_HEIGHT, CUBE_OUT_HEIGHT) + 1);
+	u32 pitch = salvo_task_value(task, PPU_DST_SURF_STRIDE);
 	u32 taps = (GET(task, PPU_POOLING_KERNEL_CFG, KERNEL_WIDTH) + 1) *
 		   (GET(task, PPU_POOLING_KERNEL_CFG, KERNEL_HEIGHT) + 1);
 
 	describe_windows(task, shape);
 	shape->facts[SALVO_FACT_LINE_BYTES] = line;
 	shape->facts[SALVO_FACT_IN_PLANE_BYTES] = in_plane;
-	shape->facts[SALVO_FACT_OUT_PIXELS] = pixels;
+	shape->facts[SALVO_FACT_PITCH_ATOMS] = pitch / ATOM_BYTES;
 	shape->facts[SALVO_FACT_PLANE_BYTES] = ATOM_BYTES * pixels;
 
 	shape->reach[SALVO_DMA_POOL_INPUT] = planes * in_plane;
-	shape->reach[SALVO_DMA_POOL_OUTPUT] = planes * ATOM_BYTES * pixels;
+	shape->reach[SALVO_DMA_POOL_OUTPUT] = salvo_span(planes, pitch, ATOM_BYTES * pixels);
 	/* Count each window as if it were fetched anew. */
-	shape->bytes = shape->reach[SALVO_DMA_POOL_INPUT] +
-		       shape->reach[SALVO_DMA_POOL_OUTPUT] * (taps + 1);
+	shape->bytes = planes * (in_plane + ATOM_BYTES * pixels * (taps + 1));
 }
 
 const struct salvo_engine salvo_pool_engine = {

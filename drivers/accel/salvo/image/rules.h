@@ -15,6 +15,10 @@ enum salvo_trait {
 	SALVO_TRAIT_HAS_RDMA,
 	SALVO_TRAIT_FLOAT,
 	SALVO_TRAIT_INT16,
+	/* A precision that has been seen only in a matmul with every DPU stage off. */
+	SALVO_TRAIT_BARE_MATMUL,
+	/* It has been seen to fail in a chain. */
+	SALVO_TRAIT_OWN_KICK,
 	/* Shapes */
 	SALVO_TRAIT_DEPTHWISE,
 	SALVO_TRAIT_PARTIAL_GROUPS,
@@ -51,12 +55,15 @@ enum salvo_fact {
 	SALVO_FACT_BS_OPERANDS,
 	SALVO_FACT_SIZE_E,
 	/* Convolution */
+	SALVO_FACT_DPU_PRECISION,
+	SALVO_FACT_OUT_PRECISIONS,
 	SALVO_FACT_CHANNEL_STEP,
 	SALVO_FACT_KERNEL_STEP,
 	SALVO_FACT_MIN_REAL_CHANNEL,
 	SALVO_FACT_MAX_REAL_CHANNEL,
 	SALVO_FACT_LAST_CHANNEL,
-	SALVO_FACT_LAST_ORIG_CHANNEL,
+	SALVO_FACT_MIN_ORIG_CHANNEL,
+	SALVO_FACT_MAX_ORIG_CHANNEL,
 	SALVO_FACT_KERNEL_BYTES,
 	SALVO_FACT_WEIGHT_BYTES,
 	SALVO_FACT_LINE_STRIDE,
@@ -80,6 +87,7 @@ enum salvo_fact {
 	/* Pooling */
 	SALVO_FACT_LINE_BYTES,
 	SALVO_FACT_IN_PLANE_BYTES,
+	SALVO_FACT_PITCH_ATOMS,
 	SALVO_FACT_COUNT
 };
 
@@ -194,16 +202,26 @@ static inline u64 salvo_span(u64 count, u64 pitch, u64 item_size)
 	return span;
 }
 
-static inline u32 salvo_element_bytes(u32 precision)
+/* The bytes that @count elements take. */
+static inline u32 salvo_bytes(u32 count, u32 precision)
 {
-	if (precision == NPU_PRECISION_INT32 || precision == NPU_PRECISION_FP32)
-		return 4;
-	return precision == NPU_PRECISION_INT8 ? 1 : 2;
+	switch (precision) {
+	case NPU_PRECISION_INT4:
+		return DIV_ROUND_UP(count, 2);
+	case NPU_PRECISION_INT8:
+		return count;
+	case NPU_PRECISION_INT16:
+	case NPU_PRECISION_FP16:
+	case NPU_PRECISION_BF16:
+		return 2 * count;
+	default:
+		return 4 * count;
+	}
 }
 
 static inline u32 salvo_planes(u32 channels, u32 precision)
 {
-	return DIV_ROUND_UP(channels * salvo_element_bytes(precision), ATOM_BYTES);
+	return DIV_ROUND_UP(salvo_bytes(channels, precision), ATOM_BYTES);
 }
 
 /* The operands of the BS stage that can come from memory, as in BRDMA_DATA_USE. */
@@ -227,6 +245,9 @@ struct salvo_cbuf {
 int salvo_cbuf_advance(struct salvo_cbuf *cbuf, const struct salvo_task *task);
 
 /* check.c */
+void salvo_task_describe(const struct salvo_task *task, struct salvo_shape *shape);
+const struct salvo_rule *salvo_task_broken_rule(const struct salvo_task *task,
+						const struct salvo_shape *shape);
 int salvo_task_check(const struct salvo_task *task, const struct drm_salvo_slot *slots,
 		     struct salvo_shape *shape);
 

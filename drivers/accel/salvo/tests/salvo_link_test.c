@@ -153,6 +153,12 @@ static const struct transition {
 	{ "int8 matmuls without QD and OD", TASK(.types = SAMPLE_INT8), TASK(.types = SAMPLE_INT8),
 	  2, true, true },
 	{ "fp16 matmuls without QD and OD", TASK(), TASK(), 1, true, true },
+	{ "fp16 matmul, int8 without QD and OD", TASK(), TASK(.types = SAMPLE_INT8), 2, true,
+	  true },
+	{ "fp16 matmul, int4 matmul", TASK(), TASK(.types = SAMPLE_INT4_TO_INT16), 2 },
+	{ "int4 matmul, fp16 matmul", TASK(.types = SAMPLE_INT4_TO_INT16), TASK(), 2 },
+	{ "bf16 matmul, tf32 matmul", TASK(.types = SAMPLE_BF16_TO_FP32),
+	  TASK(.types = SAMPLE_TF32_TO_FP32), 1, true },
 };
 
 KUNIT_ARRAY_PARAM_DESC(transition, transitions, name);
@@ -251,23 +257,61 @@ static void binding_patches_only_its_slot(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, written(copy, image->word_count, RDMA_EW_BASE_ADDR, 1), 0);
 }
 
-static void timeout_grows_with_the_work_up_to_a_limit(struct kunit *test)
+/*
+ * How long each task takes at 200 MHz by its slowest resource: a bus of 16 bytes, or an array of
+ * 512 fp16 or 256 tf32 MACs, a cycle. A task costs 5 us in a chain and 50 us in a kick of its own.
+ */
+static const struct workload {
+	const char *name;
+	const struct sample_task *task;
+	u32 needed_us;
+	enum drm_salvo_dispatch dispatch;
+} workloads[] = {
+	{ "8 MiB of weights", TASK(.channels = 1024, .kernels = 4096), 2621 },
+	{ "4 MiB copied", TASK(SAMPLE_STANDALONE, .x = { 4096 }, .channels = 512), 2621 },
+	{ "2^30 fp16 MACs", TASK(.y = { 512 }, .channels = 256, .kernels = 8160), 10445 },
+	{ "2^29 tf32 MACs",
+	  TASK(.types = SAMPLE_TF32_TO_FP32, .y = { 256 }, .channels = 256, .kernels = 8160),
+	  10445 },
+	{ "a small task", TASK(), 5 },
+	{ "a small kick", TASK(), 50, DRM_SALVO_DISPATCH_STEPPED },
+};
+
+KUNIT_ARRAY_PARAM_DESC(workload, workloads, name);
+
+/* Too little would kill a healthy job, and too much would let a hang hold the core. */
+static void timeout_allows_10_to_50_times_the_work(struct kunit *test)
 {
-	const u64 macs = 64ULL * 1024 * 4096, bytes = 2 * (64 * 1024 + 1024 * 4096 + 64 * 4096);
-	const u64 task_ns = 8 * bytes + macs / 8 + 50000;
+	const struct workload *workload = test->param_value;
+	u64 needed_ns = 100 * NSEC_PER_USEC * (u64)workload->needed_us;
 	struct sample *sample = fixture_restart(test);
+	u64 first_ns, more_ns;
 
-	sample_add(sample, TASK(.y = { 64 }, .channels = 1024, .kernels = 4096));
-	fixture_repeat(sample, 1);
-	KUNIT_EXPECT_EQ(test, fixture_accept(test)->timeout_ns, 500500000 + 2 * task_ns);
-	sample->source.dispatch = DRM_SALVO_DISPATCH_STEPPED;
-	KUNIT_EXPECT_EQ(test, fixture_accept(test)->timeout_ns, 501000000 + 2 * task_ns);
+	sample->source.dispatch = workload->dispatch;
+	sample_add(sample, workload->task);
+	first_ns = fixture_accept(test)->timeout_ns;
+	KUNIT_EXPECT_GE(test, first_ns, NSEC_PER_SEC / 2);
+	KUNIT_EXPECT_LT(test, first_ns, NSEC_PER_SEC);
 
-	sample->source.dispatch = DRM_SALVO_DISPATCH_LINKED;
-	fixture_repeat(sample, (SALVO_MAX_TIMEOUT_NS - 500500000) / task_ns - 2);
-	fixture_accept(test);
-	fixture_repeat(sample, 1);
-	KUNIT_EXPECT_GT(test, fixture_refuse(test, REASON(TOO_SLOW))->value, SALVO_MAX_TIMEOUT_NS);
+	fixture_repeat(sample, 100);
+	more_ns = fixture_accept(test)->timeout_ns - first_ns;
+	KUNIT_EXPECT_GE(test, more_ns, 10 * needed_ns);
+	KUNIT_EXPECT_LE(test, more_ns, 50 * needed_ns);
+}
+
+static void timeout_ends_at_a_minute(struct kunit *test)
+{
+	const u64 minute_ns = 60ULL * NSEC_PER_SEC;
+	struct sample *sample = fixture_restart(test);
+	const struct drm_salvo_refusal *refusal;
+
+	sample_add(sample, workloads[0].task);
+	fixture_repeat(sample, 3000);
+	refusal = fixture_refuse(test, REASON(TOO_SLOW));
+	KUNIT_EXPECT_GT(test, refusal->value, minute_ns);
+
+	sample->source.word_count = refusal->word;
+	KUNIT_EXPECT_LE(test, fixture_accept(test)->timeout_ns, minute_ns);
 }
 
 /* The signal is taken back before any assertion, so that the test's thread lives on. */
@@ -299,7 +343,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(unwritten_registers_get_defaults),
 	KUNIT_CASE(upload_is_emitted_once_and_closed),
 	KUNIT_CASE(binding_patches_only_its_slot),
-	KUNIT_CASE(timeout_grows_with_the_work_up_to_a_limit),
+	KUNIT_CASE_PARAM(timeout_allows_10_to_50_times_the_work, workload_gen_params),
+	KUNIT_CASE(timeout_ends_at_a_minute),
 	KUNIT_CASE(validation_can_be_killed),
 	{}
 };

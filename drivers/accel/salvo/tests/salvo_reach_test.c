@@ -32,6 +32,29 @@ static const struct extent {
 	  CNA_DCOMP_ADDR0, SLOT_WEIGHTS, READS, 32 * 32 },
 	{ "depthwise weights", TASK(SAMPLE_DEPTHWISE, .x = { 3, 3 }, .y = { 3, 3 }),
 	  CNA_DCOMP_ADDR0, SLOT_WEIGHTS, READS, 9 * 32 * 2 },
+	{ "a partial group of depthwise weights",
+	  TASK(SAMPLE_DEPTHWISE, SAMPLE_INT8, .x = { 3, 3 }, .y = { 3, 3 }, .channels = 96),
+	  CNA_DCOMP_ADDR0, SLOT_WEIGHTS, READS, 9 * 128 },
+	{ "input of a partial depthwise group",
+	  TASK(SAMPLE_DEPTHWISE, SAMPLE_INT8, .y = { 4 }, .channels = 96), CNA_FEATURE_DATA_ADDR,
+	  SLOT_INPUT, READS, 4 * 96 },
+	{ "output of a partial depthwise group",
+	  TASK(SAMPLE_DEPTHWISE, SAMPLE_INT8, .y = { 3 }, .channels = 16), DPU_DST_BASE_ADDR,
+	  SLOT_OUTPUT, WRITES, 3 * 64 },
+	{ "input narrower than its rows in CBUF", TASK(.x = { 8 }, .y = { 4 }, .slack = 8),
+	  CNA_FEATURE_DATA_ADDR, SLOT_INPUT, READS, 8 * 4 * 32 * 2 },
+	{ "bf16 input", TASK(.types = SAMPLE_BF16_TO_FP32, .y = { 4 }), CNA_FEATURE_DATA_ADDR,
+	  SLOT_INPUT, READS, 4 * 32 * 2 },
+	{ "tf32 input", TASK(.types = SAMPLE_TF32_TO_FP32, .y = { 4 }), CNA_FEATURE_DATA_ADDR,
+	  SLOT_INPUT, READS, 4 * 32 * 4 },
+	{ "tf32 weights", TASK(.types = SAMPLE_TF32_TO_FP32, .channels = 48, .kernels = 16),
+	  CNA_DCOMP_ADDR0, SLOT_WEIGHTS, READS, 48 * 16 * 4 },
+	{ "int4 input", TASK(.types = SAMPLE_INT4_TO_INT16, .y = { 4 }, .channels = 96),
+	  CNA_FEATURE_DATA_ADDR, SLOT_INPUT, READS, 4 * 96 / 2 },
+	{ "int4 weights", TASK(.types = SAMPLE_INT4_TO_INT16), CNA_DCOMP_ADDR0, SLOT_WEIGHTS, READS,
+	  64 * 32 / 2 },
+	{ "int4's output", TASK(.types = SAMPLE_INT4_TO_INT16, .y = { 3 }), DPU_DST_BASE_ADDR,
+	  SLOT_OUTPUT, WRITES, 3 * 64 * 2 },
 	{ "output cube", TASK(.types = SAMPLE_INT8_TO_INT32, .y = { 3 }), DPU_DST_BASE_ADDR,
 	  SLOT_OUTPUT, WRITES, 3 * 32 * 4 },
 	{ "output groups 1000 atoms apart", TASK(.y = { 3 }), DPU_DST_BASE_ADDR, SLOT_OUTPUT,
@@ -54,6 +77,9 @@ static const struct extent {
 	  PPU_RDMA_SRC_BASE_ADDR, SLOT_INPUT, READS, 6 * 3 * 16 * 2 },
 	{ "pooling output", TASK(SAMPLE_POOL, .x = { 6, 2, 2 }, .y = { 3 }, .channels = 9),
 	  PPU_DST_BASE_ADDR, SLOT_OUTPUT, WRITES, 3 * 3 * 16 * 2 },
+	{ "pooling output, planes 12 atoms apart",
+	  TASK(SAMPLE_POOL, .x = { 4, 2 }, .y = { 4, 2 }, .channels = 24, .slack = 3),
+	  PPU_DST_BASE_ADDR, SLOT_OUTPUT, WRITES, (12 + 12 + 9) * 16 },
 };
 
 KUNIT_ARRAY_PARAM_DESC(extent, extents, name);
@@ -220,6 +246,17 @@ static void reuse_needs_a_convolution_right_before(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, fixture_refuse(test, REASON(REUSE))->task, 2);
 }
 
+/* The second task declares the same rows, and would compute on pixels that were not fetched. */
+static void reuse_needs_the_same_fetch(struct kunit *test)
+{
+	struct sample *sample = fixture_restart(test);
+
+	sample_add(sample, TASK(.x = { 8 }, .y = { 4 }, .slack = 8));
+	describe_reuse(sample, TASK(.x = { 16 }, .y = { 4 }), DATA);
+	fixture_close(sample);
+	KUNIT_EXPECT_EQ(test, fixture_refuse(test, REASON(REUSE))->task, 1);
+}
+
 static void lut_needs_both_tables(struct kunit *test)
 {
 	u32 tables, table;
@@ -250,6 +287,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(relocation_ends_with_the_next_write),
 	KUNIT_CASE_PARAM(reuse_needs_the_same_operand, reuse_gen_params),
 	KUNIT_CASE(reuse_needs_a_convolution_right_before),
+	KUNIT_CASE(reuse_needs_the_same_fetch),
 	KUNIT_CASE(lut_needs_both_tables),
 	{}
 };

@@ -27,6 +27,11 @@ static const struct sample_task
 	rows = { .row_major = true },
 	to_fp32 = { .types = SAMPLE_FP16_TO_FP32 },
 	int8 = { .types = SAMPLE_INT8 },
+	bf16 = { .types = SAMPLE_BF16_TO_FP32 },
+	tf32 = { .types = SAMPLE_TF32_TO_FP32, .channels = 16 },
+	int4 = { .types = SAMPLE_INT4_TO_INT16 },
+	wide_rows = { .types = SAMPLE_INT8, .x = { 8 }, .y = { 8 }, .channels = 64, .slack = 8 },
+	partial_depthwise = { SAMPLE_DEPTHWISE, SAMPLE_INT8, .channels = 144 },
 	int8_stages = { .types = SAMPLE_INT8, .bs = SAMPLE_REGISTERS },
 	bias = { .types = SAMPLE_INT8, .bs = SAMPLE_BIAS },
 	bias_scale = { .types = SAMPLE_INT8, .bs = SAMPLE_BIAS_SCALE },
@@ -44,6 +49,7 @@ static const struct sample_task
 	unary = { .kind = SAMPLE_STANDALONE, .ew = SAMPLE_ABS },
 	lut = { .kind = SAMPLE_STANDALONE, .ew = SAMPLE_LUT },
 	pool = { .kind = SAMPLE_POOL, .x = { 7, 3, 2 }, .y = { 5, 3, 2 } },
+	pool_apart = { .kind = SAMPLE_POOL, .x = { 4, 2 }, .y = { 4, 2 }, .slack = 3 },
 	pool_all = { .kind = SAMPLE_POOL, .x = { 2, 4, .pad = 1 }, .y = { 2, 4, .pad = 1 } };
 
 static const struct row table[] = {
@@ -67,10 +73,21 @@ static const struct row table[] = {
 	{ F(CORE_MISC_CFG, DW_EN), &depthwise, 1, 0, REASON(MISMATCH) },
 	{ F(CORE_MISC_CFG, DW_EN), &matmul, 0, 1, REASON(MISMATCH) },
 	{ F(CNA_CONV_CON1, IN_PRECISION), &int8, 0, 1, REASON(CODE) },
-	{ F(CNA_CONV_CON1, IN_PRECISION), &matmul, 2, 3, REASON(CODE) },
+	{ F(CNA_CONV_CON1, IN_PRECISION), &bf16, 3, 4, REASON(CODE) },
+	{ F(CNA_CONV_CON1, IN_PRECISION), &int4, 6, 5, REASON(CODE) },
 	{ F(CNA_CONV_CON1, PROC_PRECISION), &matmul, 2, 0, REASON(MISMATCH) },
 	{ F(CORE_MISC_CFG, PROC_PRECISION), &matmul, 2, 0, REASON(MISMATCH) },
 	{ F(DPU_DATA_FORMAT, PROC_PRECISION), &matmul, 2, 0, REASON(MISMATCH) },
+	{ F(DPU_DATA_FORMAT, PROC_PRECISION), &bf16, 3, 2, REASON(MISMATCH) },
+	{ F(DPU_DATA_FORMAT, PROC_PRECISION), &tf32, 5, 7, REASON(MISMATCH) },
+	{ F(DPU_DATA_FORMAT, PROC_PRECISION), &int4, 6, 0, REASON(MISMATCH) },
+	{ F(CNA_CONV_CON1, CONV_MODE), &bf16, 0, 3, REASON(UNBOUNDED),
+	  TASK(SAMPLE_DEPTHWISE, SAMPLE_BF16_TO_FP32) },
+	{ F(CNA_WEIGHT_SIZE2, WEIGHT_WIDTH), &tf32, 1, 2, REASON(UNBOUNDED) },
+	{ F(CNA_WEIGHT_SIZE2, WEIGHT_HEIGHT), &int4, 1, 2, REASON(UNBOUNDED) },
+	{ F(DPU_DATA_FORMAT, OUT_PRECISION), &bf16, 5, 2, REASON(CODE) },
+	{ F(DPU_DATA_FORMAT, OUT_PRECISION), &tf32, 5, 2, REASON(CODE) },
+	{ F(DPU_DATA_FORMAT, OUT_PRECISION), &int4, 1, 4, REASON(CODE) },
 	{ F(DPU_DATA_FORMAT, OUT_PRECISION), &depthwise, 2, 5, REASON(MISMATCH) },
 	{ F(DPU_DATA_FORMAT, OUT_PRECISION), &to_fp32, 5, 4, REASON(CODE) },
 	{ F(DPU_DATA_FORMAT, OUT_PRECISION), TASK(.types = SAMPLE_INT8_TO_INT16), 1, 3,
@@ -83,7 +100,9 @@ static const struct row table[] = {
 	  REASON(CODE) },
 	{ F(CNA_CVT_CON0, CVT_BYPASS), &matmul, 1, 0, REASON(UNDEFINED) },
 	{ F(CNA_CVT_CON0, DATA_SIGN), &int8, 1, 0, REASON(UNDEFINED) },
-	{ F(CORE_CLIP_TRUNCATE, CLIP_TRUNCATE), &int8, 0, 1, REASON(UNDEFINED) },
+	{ F(CNA_CVT_CON0, DATA_SIGN), &matmul, 0, 0, REASON(UNDEFINED), &int4 },
+	{ F(CORE_CLIP_TRUNCATE, CLIP_TRUNCATE), &int8, 1, 1, REASON(UNDEFINED), &matmul },
+	{ F(CORE_CLIP_TRUNCATE, CLIP_TRUNCATE), &int8, 31, 1, REASON(UNDEFINED), &int4 },
 
 	/* Convolution: the input */
 	{ F(CNA_DATA_SIZE0, DATAIN_WIDTH), &matmul, 1, 0, REASON(TOO_SMALL) },
@@ -92,18 +111,25 @@ static const struct row table[] = {
 	{ F(CNA_DATA_SIZE1, DATAIN_CHANNEL), &matmul, 32, 48, REASON(NOT_MULTIPLE) },
 	{ F(CNA_DATA_SIZE1, DATAIN_CHANNEL), TASK(.types = SAMPLE_INT8, .channels = 16), 16, 24,
 	  REASON(NOT_MULTIPLE) },
-	{ F(CNA_DATA_SIZE1, DATAIN_CHANNEL), TASK(SAMPLE_DEPTHWISE, SAMPLE_INT8, .channels = 64),
-	  64, 96, REASON(NOT_MULTIPLE) },
+	{ F(CNA_DATA_SIZE1, DATAIN_CHANNEL), &partial_depthwise, 144, 136, REASON(NOT_MULTIPLE) },
+	{ F(CNA_DATA_SIZE1, DATAIN_CHANNEL), &depthwise, 32, 48, REASON(NOT_MULTIPLE) },
+	{ F(CNA_DATA_SIZE1, DATAIN_CHANNEL), &bf16, 32, 48, REASON(NOT_MULTIPLE) },
+	{ F(CNA_DATA_SIZE1, DATAIN_CHANNEL), &tf32, 16, 24, REASON(NOT_MULTIPLE) },
+	{ F(CNA_DATA_SIZE1, DATAIN_CHANNEL), &int4, 32, 48, REASON(NOT_MULTIPLE) },
+	{ F(CNA_DATA_SIZE1, DATAIN_CHANNEL_REAL), &partial_depthwise, 128, 127, REASON(TOO_SMALL) },
 	{ F(CNA_DATA_SIZE1, DATAIN_CHANNEL_REAL), &matmul, 31, 30, REASON(TOO_SMALL) },
 	{ F(CNA_DATA_SIZE1, DATAIN_CHANNEL_REAL), &int8, 16, 15, REASON(TOO_SMALL) },
 	{ F(CNA_DATA_SIZE1, DATAIN_CHANNEL_REAL), TASK(.channels = 96), 31, 32, REASON(TOO_LARGE) },
 	{ F(CNA_DATA_SIZE1, DATAIN_CHANNEL_REAL), TASK(.channels = 96), 95, 96, REASON(TOO_LARGE) },
-	{ R(CNA_FC_DATA_SIZE0), &matmul, 0x10001, 0x10002, REASON(MISMATCH) },
+	{ F(CNA_FC_DATA_SIZE0, DMA_WIDTH), &matmul, 1, 0, REASON(TOO_SMALL) },
+	{ F(CNA_FC_DATA_SIZE0, DMA_WIDTH), &unpadded, 8, 9, REASON(TOO_LARGE) },
+	{ F(CNA_FC_DATA_SIZE0, DMA_HEIGHT), &unpadded, 8, 7, REASON(MISMATCH) },
 	{ F(CNA_FC_DATA_SIZE1, DMA_CHANNEL), &matmul, 32, 33, REASON(MISMATCH) },
 	{ F(CNA_DATA_SIZE0, DATAIN_WIDTH), &rows, 1, 2, REASON(UNBOUNDED),
 	  TASK(.row_major = true, .x = { 2 }) },
 	{ F(CNA_DMA_CON2, SURF_STRIDE), &rows, 0, 1, REASON(UNBOUNDED) },
 	{ F(CNA_DMA_CON1, LINE_STRIDE), &unpadded, 32, 33, REASON(MISMATCH) },
+	{ F(CNA_DMA_CON1, LINE_STRIDE), &wide_rows, 32, 64, REASON(MISMATCH) },
 	{ F(CNA_DMA_CON2, SURF_STRIDE), &matmul, 0xffffffd, 0xffffffc, REASON(TOO_SMALL) },
 
 	/* Convolution: the weights */
@@ -117,7 +143,11 @@ static const struct row table[] = {
 	{ F(CNA_WEIGHT_SIZE2, WEIGHT_KERNELS), TASK(.kernels = 16), 16, 24, REASON(NOT_MULTIPLE) },
 	{ F(CNA_WEIGHT_SIZE2, WEIGHT_KERNELS), TASK(.types = SAMPLE_INT8_TO_INT32), 32, 48,
 	  REASON(NOT_MULTIPLE) },
+	{ F(CNA_WEIGHT_SIZE2, WEIGHT_KERNELS), &int4, 64, 96, REASON(NOT_MULTIPLE) },
+	{ F(CNA_WEIGHT_SIZE2, WEIGHT_KERNELS), &tf32, 32, 40, REASON(NOT_MULTIPLE) },
 	{ F(CNA_WEIGHT_SIZE1, WEIGHT_BYTES_PER_KERNEL), &unpadded, 576, 577, REASON(MISMATCH) },
+	{ F(CNA_WEIGHT_SIZE1, WEIGHT_BYTES_PER_KERNEL), &int4, 16, 32, REASON(MISMATCH) },
+	{ F(CNA_WEIGHT_SIZE1, WEIGHT_BYTES_PER_KERNEL), &tf32, 64, 32, REASON(MISMATCH) },
 	{ R(CNA_WEIGHT_SIZE0), &matmul, 2048, 2049, REASON(MISMATCH) },
 
 	/* Convolution: the window and the output */
@@ -128,11 +158,17 @@ static const struct row table[] = {
 	{ F(DPU_DATA_CUBE_WIDTH, WIDTH), &unpadded, 5, 4, REASON(TOO_SMALL) },
 	{ F(DPU_DATA_CUBE_WIDTH, WIDTH), &strided, 2, 1, REASON(TOO_SMALL) },
 	{ F(DPU_DATA_CUBE_WIDTH, WIDTH), &padded, 9, 10, REASON(TOO_LARGE) },
+	{ F(DPU_DATA_CUBE_WIDTH, WIDTH), &wide_rows, 7, 8, REASON(TOO_LARGE) },
 	{ F(DPU_DATA_CUBE_HEIGHT, HEIGHT), &unpadded, 5, 4, REASON(TOO_SMALL) },
 	{ F(DPU_DATA_CUBE_HEIGHT, HEIGHT), &padded, 9, 10, REASON(TOO_LARGE) },
 	{ F(DPU_DATA_CUBE_HEIGHT, HEIGHT), &strided, 2, 3, REASON(TOO_LARGE) },
 	{ F(DPU_DATA_CUBE_CHANNEL, CHANNEL), &matmul, 31, 32, REASON(MISMATCH) },
-	{ F(DPU_DATA_CUBE_CHANNEL, ORIG_CHANNEL), &matmul, 31, 30, REASON(MISMATCH) },
+	{ F(DPU_DATA_CUBE_CHANNEL, CHANNEL), &partial_depthwise, 191, 159, REASON(MISMATCH) },
+	{ F(DPU_DATA_CUBE_CHANNEL, ORIG_CHANNEL), &matmul, 16, 15, REASON(TOO_SMALL) },
+	{ F(DPU_DATA_CUBE_CHANNEL, ORIG_CHANNEL), &partial_depthwise, 128, 127, REASON(TOO_SMALL) },
+	{ F(DPU_DATA_CUBE_CHANNEL, ORIG_CHANNEL), &partial_depthwise, 143, 144, REASON(TOO_LARGE) },
+	{ F(DPU_DATA_CUBE_CHANNEL, ORIG_CHANNEL), TASK(.types = SAMPLE_INT8, .kernels = 1002), 1000,
+	  1002, REASON(TOO_LARGE) },
 	{ F(CNA_DATA_SIZE2, DATAOUT_WIDTH), &unpadded, 6, 7, REASON(MISMATCH) },
 	{ F(CNA_DATA_SIZE3, DATAOUT_ATOMICS), &unpadded, 36, 37, REASON(MISMATCH) },
 	{ F(CORE_DATAOUT_SIZE_0, DATAOUT_WIDTH), &unpadded, 5, 6, REASON(MISMATCH) },
@@ -143,14 +179,39 @@ static const struct row table[] = {
 	{ F(CNA_CBUF_CON0, FC_DATA_BANK), &matmul, 0, 1, REASON(UNDEFINED) },
 	{ F(CNA_CBUF_CON1, DATA_ENTRIES), TASK(.types = SAMPLE_INT8, .channels = 96), 2, 1,
 	  REASON(MISMATCH) },
+	{ F(CNA_CBUF_CON1, DATA_ENTRIES), TASK(.types = SAMPLE_INT8, .x = { 40 }, .channels = 48),
+	  40, 30, REASON(MISMATCH) },
+	{ F(CNA_CBUF_CON1, DATA_ENTRIES), TASK(.types = SAMPLE_INT8, .x = { 14 }, .channels = 112),
+	  28, 25, REASON(MISMATCH) },
+	{ F(CNA_CBUF_CON1, DATA_ENTRIES), TASK(.types = SAMPLE_INT8, .x = { 14 }, .channels = 96),
+	  21, 28, REASON(MISMATCH) },
+	{ F(CNA_CBUF_CON1, DATA_ENTRIES),
+	  TASK(.types = SAMPLE_INT4_TO_INT16, .x = { 8 }, .channels = 96), 8, 6, REASON(MISMATCH) },
+	{ F(CNA_CBUF_CON1, DATA_ENTRIES), &wide_rows, 16, 8, REASON(MISMATCH) },
+	{ F(CNA_CBUF_CON0, DATA_BANK),
+	  TASK(.types = SAMPLE_INT8, .x = { 32 }, .y = { 16 }, .channels = 48), 1, 1, REASON(BANKS),
+	  TASK(.types = SAMPLE_INT8, .x = { 32 }, .y = { 17 }, .channels = 48, .data_banks = 1) },
 	{ F(CNA_CBUF_CON0, DATA_BANK), TASK(.y = { 512 }), 1, 1, REASON(BANKS),
 	  TASK(.y = { 513 }) },
 	{ F(CNA_CBUF_CON0, DATA_BANK), TASK(.data_banks = 11), 11, 12, REASON(TOO_LARGE) },
 	{ F(CNA_CBUF_CON0, WEIGHT_BANK), &matmul, 11, 10, REASON(MISMATCH) },
-	{ F(CNA_CBUF_CON0, WEIGHT_BANK), TASK(.types = SAMPLE_INT8, .data_banks = 9), 3, 2,
-	  REASON(BANKS), TASK(.types = SAMPLE_INT8, .data_banks = 10) },
-	{ F(CNA_CBUF_CON0, WEIGHT_BANK), TASK(.kernels = 256, .data_banks = 11), 1, 1,
-	  REASON(BANKS), TASK(.kernels = 272, .data_banks = 11) },
+	{ F(CNA_CBUF_CON0, WEIGHT_BANK), TASK(.types = SAMPLE_INT8, .data_banks = 10), 2, 1,
+	  REASON(BANKS), TASK(.types = SAMPLE_INT8, .data_banks = 11) },
+	{ F(CNA_CBUF_CON0, WEIGHT_BANK),
+	  TASK(.types = SAMPLE_INT8, .kernels = 1024, .data_banks = 10), 2, 2, REASON(BANKS),
+	  TASK(.types = SAMPLE_INT8, .kernels = 1025, .data_banks = 10) },
+	{ F(CNA_CBUF_CON0, WEIGHT_BANK),
+	  TASK(.types = SAMPLE_INT8, .channels = 2048, .kernels = 64, .data_banks = 9), 3, 3,
+	  REASON(BANKS),
+	  TASK(.types = SAMPLE_INT8, .channels = 2080, .kernels = 64, .data_banks = 9) },
+	{ F(CNA_CBUF_CON0, WEIGHT_BANK),
+	  TASK(.types = SAMPLE_INT4_TO_INT16, .channels = 2048, .kernels = 128, .data_banks = 9),
+	  3, 3, REASON(BANKS),
+	  TASK(.types = SAMPLE_INT4_TO_INT16, .channels = 2080, .kernels = 128, .data_banks = 9) },
+	{ F(CNA_CBUF_CON0, WEIGHT_BANK), TASK(.channels = 704, .kernels = 16, .data_banks = 11),
+	  1, 1, REASON(BANKS), TASK(.channels = 736, .kernels = 16, .data_banks = 11) },
+	{ F(CNA_CBUF_CON0, WEIGHT_BANK), TASK(.channels = 1728, .kernels = 16, .data_banks = 10),
+	  2, 2, REASON(BANKS), TASK(.channels = 1760, .kernels = 16, .data_banks = 10) },
 	{ F(CNA_CBUF_CON0, WEIGHT_BANK), TASK(.channels = 5632), 11, 11, REASON(BANKS),
 	  TASK(.channels = 5664) },
 	{ F(CNA_CBUF_CON0, WEIGHT_BANK),
@@ -191,10 +252,15 @@ static const struct row table[] = {
 	{ F(DPU_BS_OW_CFG, SIZE_E_0), &copy, 0, 1, REASON(MISMATCH) },
 	{ F(DPU_BS_OW_CFG, SIZE_E_1), &to_fp32, 3, 4, REASON(MISMATCH) },
 	{ F(DPU_BS_OW_CFG, SIZE_E_2), &depthwise, 3, 2, REASON(MISMATCH) },
+	{ F(DPU_BS_OW_CFG, SIZE_E_0), &int4, 7, 3, REASON(MISMATCH) },
 	{ F(DPU_DATA_CUBE_NOTCH_ADDR, NOTCH_ADDR_0), &unpadded, 0, 1, REASON(UNBOUNDED) },
 	{ F(DPU_DATA_CUBE_NOTCH_ADDR, NOTCH_ADDR_1), &rows, 3, 4, REASON(MISMATCH) },
 
 	/* DPU: BS and BN */
+	{ F(DPU_BS_OW_CFG, OD_BYPASS), &int4, 1, 0, REASON(UNDEFINED) },
+	{ F(DPU_BS_CFG, BS_BYPASS), &bf16, 1, 0, REASON(UNDEFINED) },
+	{ F(DPU_BN_CFG, BN_BYPASS), &tf32, 1, 0, REASON(UNDEFINED) },
+	{ F(DPU_EW_CFG, EW_BYPASS), &int4, 1, 0, REASON(UNDEFINED) },
 	{ F(DPU_BS_CFG, BS_ALU_SRC), &int8_stages, 0, 1, REASON(READER) },
 	{ F(DPU_BS_MUL_CFG, BS_MUL_SRC), &int8_stages, 0, 1, REASON(READER) },
 	{ F(DPU_BS_OW_CFG, OW_SRC), &int8, 0, 1, REASON(READER) },
@@ -245,6 +311,7 @@ static const struct row table[] = {
 	{ F(DPU_OUT_CVT_SCALE, FP32TOFP16_EN), &divide, 0, 1, REASON(MISMATCH) },
 	{ F(DPU_OUT_CVT_SHIFT, OUT_CVT_SHIFT), &lut, 0, 1, REASON(UNDEFINED) },
 	{ F(DPU_OUT_CVT_SHIFT, MINUS_EXP), &copy, 0, 1, REASON(UNDEFINED) },
+	{ R(DPU_OUT_CVT_OFFSET), &tf32, 0, 1, REASON(UNDEFINED) },
 	{ R(DPU_OUT_CVT_OFFSET), &copy, 0, 1, REASON(UNDEFINED) },
 	{ F(DPU_OUT_CVT_SHIFT, CVT_ROUND), &int8, 0, 1, REASON(UNDEFINED),
 	  .with = FIELD(DPU_OUT_CVT_SHIFT, CVT_TYPE), 1 },
@@ -318,23 +385,23 @@ static const struct row table[] = {
 	{ R(PPU_DATA_CUBE_OUT_WIDTH), &pool, 2, 3, REASON(MISMATCH) },
 	{ R(PPU_DATA_CUBE_OUT_HEIGHT), &pool, 1, 2, REASON(MISMATCH) },
 	{ R(PPU_DATA_CUBE_OUT_CHANNEL), &pool, 31, 32, REASON(MISMATCH) },
-	{ R(PPU_DST_SURF_STRIDE), &pool, 96, 112, REASON(MISMATCH) },
+	{ R(PPU_DST_SURF_STRIDE), &pool, 96, 80, REASON(TOO_SMALL) },
 	{ F(PPU_DATA_FORMAT, INDEX_ADD), &pool, 6, 7, REASON(MISMATCH) },
+	{ F(PPU_DATA_FORMAT, INDEX_ADD), &pool_apart, 12, 9, REASON(MISMATCH) },
 };
 
 KUNIT_ARRAY_PARAM_DESC(row, table, name);
 
 /* The good task comes first, to upload the LUT and load CBUF for the one that is judged. */
-static struct sample *write_program(struct kunit *test, const struct sample_task *task, u32 value)
+static struct sample *write_program(struct kunit *test, const struct row *row, bool bad)
 {
 	struct sample *sample = fixture_restart(test);
-	const struct row *row = test->param_value;
 
 	sample_add(sample, row->task);
-	sample_describe(sample, task);
+	sample_describe(sample, bad && row->bad_task ? row->bad_task : row->task);
 	if (row->with)
 		sample_set(sample, row->with, row->with_value);
-	sample_set(sample, row->field, value);
+	sample_set(sample, row->field, bad ? row->bad : row->good);
 	fixture_close(sample);
 	return sample;
 }
@@ -345,10 +412,10 @@ static void rule_holds_at_its_limit(struct kunit *test)
 	const struct drm_salvo_refusal *refusal;
 	struct sample *sample;
 
-	write_program(test, row->task, row->good);
+	write_program(test, row, false);
 	fixture_accept(test);
 
-	sample = write_program(test, row->bad_task ?: row->task, row->bad);
+	sample = write_program(test, row, true);
 	refusal = fixture_refuse(test, row->reason);
 	KUNIT_EXPECT_EQ(test, FIELD_AT(refusal->reg, refusal->size), row->field);
 	KUNIT_EXPECT_EQ(test, refusal->value, row->bad);
@@ -356,36 +423,38 @@ static void rule_holds_at_its_limit(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, refusal->word, fixture_last_write(sample, refusal->reg));
 }
 
-static u32 count_rules_like(const struct salvo_rule *wanted)
+static const struct salvo_rule *rule_that_refuses(struct kunit *test, const struct row *row,
+						  struct salvo_task *task)
 {
-	u32 count = 0, i, j;
+	const struct sample *sample = write_program(test, row, true);
+	struct salvo_shape shape;
 
-	for (i = 0; i < SALVO_ENGINE_COUNT; i++)
-		for (j = 0; j < salvo_engines[i]->rule_count; j++)
-			count += salvo_engines[i]->rules[j].field == wanted->field &&
-				 salvo_engines[i]->rules[j].demand.reason == wanted->demand.reason;
-	return count;
+	memcpy(task->values, sample->values, sizeof(task->values));
+	task->enable = sample->enable;
+	salvo_task_describe(task, &shape);
+	return salvo_task_broken_rule(task, &shape);
 }
 
-static u32 count_rows_for(const struct salvo_rule *rule)
-{
-	u32 count = 0, i;
-
-	for (i = 0; i < ARRAY_SIZE(table); i++)
-		count += table[i].field == rule->field && table[i].reason == rule->demand.reason;
-	return count;
-}
-
+/* Several rules may judge one field for one reason, so a row counts only for the one it breaks. */
 static void every_rule_has_a_row(struct kunit *test)
 {
-	u32 i, j;
+	struct salvo_task *task = kunit_kzalloc(test, sizeof(*task), GFP_KERNEL);
+	const struct salvo_rule **broken;
+	u32 i, j, row;
+
+	broken = kunit_kcalloc(test, ARRAY_SIZE(table), sizeof(*broken), GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, broken);
+	KUNIT_ASSERT_NOT_NULL(test, task);
+	for (row = 0; row < ARRAY_SIZE(table); row++)
+		broken[row] = rule_that_refuses(test, &table[row], task);
 
 	for (i = 0; i < SALVO_ENGINE_COUNT; i++) {
 		for (j = 0; j < salvo_engines[i]->rule_count; j++) {
-			const struct salvo_rule *rule = &salvo_engines[i]->rules[j];
+			u32 rows_for_it = 0;
 
-			KUNIT_EXPECT_GE_MSG(test, count_rows_for(rule), count_rules_like(rule),
-					    "rule %u of engine %u", j, i);
+			for (row = 0; row < ARRAY_SIZE(table); row++)
+				rows_for_it += broken[row] == &salvo_engines[i]->rules[j];
+			KUNIT_EXPECT_GT_MSG(test, rows_for_it, 0, "rule %u of engine %u", j, i);
 		}
 	}
 }

@@ -5,18 +5,25 @@
 #define SET(reg, name, value)	sample_set(sample, FIELD_AT(reg, reg##_##name), value)
 #define SET_WHOLE(reg, value)	sample_set(sample, WHOLE(reg), value)
 
+#define CODES(in, sums, out) \
+	NPU_PRECISION_##in, NPU_PRECISION_##sums, NPU_PRECISION_##out
+
 static const struct types {
-	u8 in, out;
-	u8 in_bytes, out_bytes;
+	u8 in, sums, out;
+	u8 in_bits, out_bytes;
+	u8 group_kernels;
 } types[SAMPLE_TYPES] = {
-	[SAMPLE_FP16] = { NPU_PRECISION_FP16, NPU_PRECISION_FP16, 2, 2 },
-	[SAMPLE_INT8] = { NPU_PRECISION_INT8, NPU_PRECISION_INT8, 1, 1 },
-	[SAMPLE_INT16] = { NPU_PRECISION_INT16, NPU_PRECISION_INT16, 2, 2 },
-	[SAMPLE_FP16_TO_FP32] = { NPU_PRECISION_FP16, NPU_PRECISION_FP32, 2, 4 },
-	[SAMPLE_INT8_TO_INT16] = { NPU_PRECISION_INT8, NPU_PRECISION_INT16, 1, 2 },
-	[SAMPLE_INT8_TO_INT32] = { NPU_PRECISION_INT8, NPU_PRECISION_INT32, 1, 4 },
-	[SAMPLE_INT8_TO_FP16] = { NPU_PRECISION_INT8, NPU_PRECISION_FP16, 1, 2 },
-	[SAMPLE_INT8_TO_FP32] = { NPU_PRECISION_INT8, NPU_PRECISION_FP32, 1, 4 },
+	[SAMPLE_FP16] = { CODES(FP16, FP16, FP16), 16, 2, 16 },
+	[SAMPLE_INT8] = { CODES(INT8, INT8, INT8), 8, 1, 32 },
+	[SAMPLE_INT16] = { CODES(INT16, INT16, INT16), 16, 2, 16 },
+	[SAMPLE_FP16_TO_FP32] = { CODES(FP16, FP16, FP32), 16, 4, 16 },
+	[SAMPLE_INT8_TO_INT16] = { CODES(INT8, INT8, INT16), 8, 2, 32 },
+	[SAMPLE_INT8_TO_INT32] = { CODES(INT8, INT8, INT32), 8, 4, 32 },
+	[SAMPLE_INT8_TO_FP16] = { CODES(INT8, INT8, FP16), 8, 2, 32 },
+	[SAMPLE_INT8_TO_FP32] = { CODES(INT8, INT8, FP32), 8, 4, 32 },
+	[SAMPLE_BF16_TO_FP32] = { CODES(BF16, BF16, FP32), 16, 4, 16 },
+	[SAMPLE_TF32_TO_FP32] = { CODES(TF32, FP32, FP32), 32, 4, 16 },
+	[SAMPLE_INT4_TO_INT16] = { CODES(INT4, INT4, INT16), 4, 2, 64 },
 };
 
 /* What the DPU is given. */
@@ -68,13 +75,14 @@ static u32 outputs_along(const struct sample_axis *axis)
 
 static void describe_conv_input(struct sample *sample, const struct sample_task *task)
 {
-	u32 pixel_bytes = task->channels * types[task->types].in_bytes;
-	u32 entries = DIV_ROUND_UP(task->x.size * pixel_bytes, 64);
+	u32 pixel_bytes = task->channels * types[task->types].in_bits / 8;
+	u32 atoms = DIV_ROUND_UP(pixel_bytes, 16), row = task->x.size + task->slack;
+	u32 entries = atoms / 4 * row + (atoms % 4 == 3 ? row : DIV_ROUND_UP(atoms % 4 * row, 4));
 	u32 data_banks = task->data_banks ?: DIV_ROUND_UP(task->y.size * entries, 512);
 
 	SET(CNA_CONV_CON1, GROUP_LINE_OFF, task->row_major);
 	SET(CNA_CONV_CON2, FEATURE_GRAINS, task->y.size + 1);
-	SET_WHOLE(CNA_DATA_SIZE0, task->x.size << 16 | task->y.size);
+	SET_WHOLE(CNA_DATA_SIZE0, row << 16 | task->y.size);
 	SET_WHOLE(CNA_FC_DATA_SIZE0, task->x.size << 16 | task->y.size);
 	SET(CNA_DATA_SIZE1, DATAIN_CHANNEL, task->channels);
 	SET(CNA_DATA_SIZE1, DATAIN_CHANNEL_REAL, task->channels - 1);
@@ -93,7 +101,7 @@ static void describe_conv_window(struct sample *sample, const struct sample_task
 {
 	u32 kernels = task->kind == SAMPLE_DEPTHWISE ? 1 : task->kernels;
 	u32 kernel_bytes = task->x.kernel * task->y.kernel * task->channels *
-			   types[task->types].in_bytes;
+			   types[task->types].in_bits / 8;
 
 	SET(CNA_CONV_CON3, CONV_X_STRIDE, task->x.stride);
 	SET(CNA_CONV_CON3, CONV_Y_STRIDE, task->y.stride);
@@ -113,7 +121,7 @@ static struct cube describe_conv(struct sample *sample, const struct sample_task
 {
 	const struct types *type = &types[task->types];
 	bool depthwise = task->kind == SAMPLE_DEPTHWISE;
-	u32 group_kernels = 32 / type->in_bytes;
+	u32 group_kernels = depthwise ? 512 / type->in_bits : type->group_kernels;
 	struct cube cube = {
 		.width = outputs_along(&task->x),
 		.height = outputs_along(&task->y),
@@ -122,6 +130,7 @@ static struct cube describe_conv(struct sample *sample, const struct sample_task
 	};
 
 	cube.channels = ALIGN(cube.real_channels, group_kernels);
+	cube.real_channels -= task->unreal_channels;
 	describe_conv_input(sample, task);
 	describe_conv_window(sample, task);
 	SET(CNA_CONV_CON1, IN_PRECISION, type->in);
@@ -162,8 +171,8 @@ static void describe_output(struct sample *sample, const struct sample_task *tas
 
 	SET(DPU_FEATURE_MODE_CFG, BURST_LEN, 15);
 	SET(DPU_FEATURE_MODE_CFG, OUTPUT_MODE, 2);
-	SET(DPU_DATA_FORMAT, IN_PRECISION, type->in);
-	SET(DPU_DATA_FORMAT, PROC_PRECISION, type->in);
+	SET(DPU_DATA_FORMAT, IN_PRECISION, type->sums);
+	SET(DPU_DATA_FORMAT, PROC_PRECISION, type->sums);
 	SET(DPU_DATA_FORMAT, OUT_PRECISION, type->out);
 	SET(DPU_DATA_CUBE_WIDTH, WIDTH, cube->width - 1);
 	SET(DPU_DATA_CUBE_HEIGHT, HEIGHT, cube->height - 1);
@@ -187,8 +196,8 @@ static void describe_output(struct sample *sample, const struct sample_task *tas
 	SET(RDMA_DATA_CUBE_HEIGHT, HEIGHT, cube->height - 1);
 	SET(RDMA_DATA_CUBE_CHANNEL, CHANNEL, cube->channels - 1);
 	SET(RDMA_FEATURE_MODE_CFG, BURST_LEN, 15);
-	SET(RDMA_FEATURE_MODE_CFG, IN_PRECISION, type->in);
-	SET(RDMA_FEATURE_MODE_CFG, PROC_PRECISION, type->in);
+	SET(RDMA_FEATURE_MODE_CFG, IN_PRECISION, type->sums);
+	SET(RDMA_FEATURE_MODE_CFG, PROC_PRECISION, type->sums);
 	SET_WHOLE(RDMA_WEIGHT, 0x01010101);
 }
 
@@ -214,9 +223,9 @@ static void describe_bs(struct sample *sample, const struct sample_task *task)
 
 static void describe_operand(struct sample *sample, const struct sample_task *task, u32 plane)
 {
-	SET(DPU_EW_CFG, EDATA_SIZE, types[task->types].in_bytes);
+	SET(DPU_EW_CFG, EDATA_SIZE, types[task->types].in_bits / 8);
 	SET(DPU_EW_CFG, EW_CVT_TYPE, types[task->types].in != NPU_PRECISION_FP16);
-	SET(RDMA_ERDMA_CFG, ERDMA_DATA_SIZE, types[task->types].in_bytes);
+	SET(RDMA_ERDMA_CFG, ERDMA_DATA_SIZE, types[task->types].in_bits / 8);
 	SET(RDMA_ERDMA_CFG, ERDMA_DATA_MODE, task->ew != SAMPLE_CHANNEL_MUL);
 	SET_WHOLE(RDMA_EW_SURF_STRIDE, plane);
 	set_address(sample, RDMA_EW_BASE_ADDR, SLOT_OPERAND, 0);
@@ -263,6 +272,7 @@ static void describe_ew(struct sample *sample, const struct sample_task *task,
 static void describe_pool(struct sample *sample, const struct sample_task *task)
 {
 	u32 width = outputs_along(&task->x), height = outputs_along(&task->y);
+	u32 pitch = 16 * (width * height + task->slack);
 
 	SET_WHOLE(PPU_DATA_CUBE_IN_WIDTH, task->x.size - 1);
 	SET_WHOLE(PPU_DATA_CUBE_IN_HEIGHT, task->y.size - 1);
@@ -276,8 +286,8 @@ static void describe_pool(struct sample *sample, const struct sample_task *task)
 	SET(PPU_POOLING_KERNEL_CFG, KERNEL_STRIDE_WIDTH, task->x.stride - 1);
 	SET(PPU_POOLING_KERNEL_CFG, KERNEL_STRIDE_HEIGHT, task->y.stride - 1);
 	SET_WHOLE(PPU_POOLING_PADDING_CFG, task->x.pad * 0x0101 | task->y.pad * 0x1010);
-	SET_WHOLE(PPU_DST_SURF_STRIDE, 16 * width * height);
-	SET_WHOLE(PPU_DATA_FORMAT, 16 * width * height + NPU_PRECISION_FP16);
+	SET_WHOLE(PPU_DST_SURF_STRIDE, pitch);
+	SET_WHOLE(PPU_DATA_FORMAT, pitch + NPU_PRECISION_FP16);
 	SET_WHOLE(PPU_MISC_CTRL, 3);
 	set_address(sample, PPU_DST_BASE_ADDR, SLOT_OUTPUT, 0);
 
@@ -307,7 +317,7 @@ void sample_describe(struct sample *sample, const struct sample_task *task)
 	complete_axis(&whole.x);
 	complete_axis(&whole.y);
 	whole.channels = task->channels ?: 32;
-	whole.kernels = task->kernels ?: 32;
+	whole.kernels = task->kernels ?: max_t(u32, 32, types[task->types].group_kernels);
 	memset(sample->values, 0, sizeof(sample->values));
 	memset(sample->address_slots, 0xff, sizeof(sample->address_slots));
 

@@ -16,6 +16,9 @@ enum sample_types {
 	SAMPLE_INT8_TO_INT32,
 	SAMPLE_INT8_TO_FP16,
 	SAMPLE_INT8_TO_FP32,
+	SAMPLE_BF16_TO_FP32,
+	SAMPLE_TF32_TO_FP32,
+	SAMPLE_INT4_TO_INT16,
 	SAMPLE_TYPES
 };
 
@@ -54,6 +57,10 @@ struct sample_task {
 	struct sample_axis x, y;
 	u16 channels;
 	u16 kernels;
+	/* Output channels at the end that are declared to be padding. */
+	u8 unreal_channels;
+	/* Pixels by which a row in CBUF, or a plane of a pooling's output, exceeds its contents. */
+	u8 slack;
 	/* Zero for as few as the input needs. */
 	u8 data_banks;
 	bool row_major;
