@@ -78,6 +78,40 @@ void salvo_commands_wait(struct salvo_commands *commands)
 	salvo_commands_word(commands, DRM_SALVO_WAIT_WORD);
 }
 
+void salvo_commands_strand(struct salvo_commands *commands)
+{
+	salvo_commands_word(commands, DRM_SALVO_STRAND_WORD);
+}
+
+void salvo_commands_barrier(struct salvo_commands *commands)
+{
+	salvo_commands_word(commands, DRM_SALVO_BARRIER_WORD);
+}
+
+void salvo_commands_cut(struct salvo_commands *commands)
+{
+	salvo_commands_word(commands, DRM_SALVO_CUT_WORD);
+}
+
+/*
+ * For a driver that knows no markers. Strands may always run in written order, and stepping ends
+ * the kick wherever a cut would. Padding takes each marker's place, so words keep their indices.
+ */
+static u64 *without_markers(const struct salvo_commands *commands, enum salvo_dispatch *dispatch)
+{
+	u64 *words = zalloc(commands->words.count * sizeof(*words));
+
+	for (size_t i = 0; words && i < commands->words.count; i++) {
+		u64 word = commands->words.items[i];
+
+		if (word == DRM_SALVO_CUT_WORD)
+			*dispatch = SALVO_DISPATCH_STEPPED;
+		else if (word != DRM_SALVO_STRAND_WORD && word != DRM_SALVO_BARRIER_WORD)
+			words[i] = word;
+	}
+	return words;
+}
+
 static void explain_failure(const struct drm_salvo_program_create *args)
 {
 	bool is_inline = args->dispatch == DRM_SALVO_DISPATCH_INLINE;
@@ -98,12 +132,12 @@ static void explain_failure(const struct drm_salvo_program_create *args)
 	}
 }
 
-struct salvo_program *program_create(struct salvo_device *device,
-				     const struct salvo_commands *commands,
-				     enum salvo_dispatch dispatch)
+static struct salvo_program *create_from(struct salvo_device *device,
+					 const struct salvo_commands *commands, const u64 *words,
+					 enum salvo_dispatch dispatch)
 {
 	struct drm_salvo_program_create args = {
-		.words = (uintptr_t)commands->words.items,
+		.words = (uintptr_t)words,
 		.word_count = commands->words.count,
 		.dispatch = dispatch - SALVO_DISPATCH_LINKED,
 		.relocs = DRM_ARRAY(commands->relocs.items, commands->relocs.count),
@@ -111,11 +145,6 @@ struct salvo_program *program_create(struct salvo_device *device,
 	};
 	struct salvo_program *program;
 
-	if (commands->error == E2BIG)
-		return fail_null(E2BIG, "the program has more than %llu words",
-				 (unsigned long long)device->limits.words);
-	if (commands->error)
-		return fail_null(commands->error, "out of memory");
 	program = zalloc(sizeof(*program));
 	if (!program)
 		return NULL;
@@ -134,6 +163,26 @@ struct salvo_program *program_create(struct salvo_device *device,
 		.slots = commands->slots.count,
 		.timeout_ns = args.timeout_ns,
 	};
+	return program;
+}
+
+struct salvo_program *program_create(struct salvo_device *device,
+				     const struct salvo_commands *commands,
+				     enum salvo_dispatch dispatch)
+{
+	struct salvo_program *program;
+	u64 *words;
+
+	if (commands->error == E2BIG)
+		return fail_null(E2BIG, "the program has more than %llu words",
+				 (unsigned long long)device->limits.words);
+	if (commands->error)
+		return fail_null(commands->error, "out of memory");
+	if (device->features & DRM_SALVO_FEATURE_STRANDS)
+		return create_from(device, commands, commands->words.items, dispatch);
+	words = without_markers(commands, &dispatch);
+	program = words ? create_from(device, commands, words, dispatch) : NULL;
+	free(words);
 	return program;
 }
 

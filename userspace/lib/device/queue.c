@@ -16,10 +16,14 @@ int device_check_cores(const struct salvo_device *device, u32 core_mask)
 }
 
 /* Returns the handle, or zero. */
-static u32 create_handle(struct salvo_device *device, u32 core_mask, enum salvo_priority priority)
+static u32 create_handle(struct salvo_device *device, u32 core_mask, enum salvo_priority priority,
+			 u32 flags)
 {
 	struct drm_salvo_queue_create args = { .core_mask = core_mask, .priority = priority };
 
+	/* A driver with no strands has nothing to borrow cores for. */
+	if (flags & SALVO_QUEUE_BORROW && device->features & DRM_SALVO_FEATURE_STRANDS)
+		args.flags = DRM_SALVO_QUEUE_BORROW;
 	if (!device_ioctl(device, DRM_IOCTL_SALVO_QUEUE_CREATE, &args))
 		return args.queue;
 	if (errno == EACCES)
@@ -56,14 +60,22 @@ static struct salvo_queue *keep_if_created(struct salvo_queue *queue)
 struct salvo_queue *salvo_queue_create(struct salvo_device *device, uint32_t core_mask,
 				       enum salvo_priority priority)
 {
+	return salvo_queue_create_flags(device, core_mask, priority, 0);
+}
+
+struct salvo_queue *salvo_queue_create_flags(struct salvo_device *device, uint32_t core_mask,
+					     enum salvo_priority priority, uint32_t flags)
+{
 	struct salvo_queue *queue;
 
+	if (flags & ~SALVO_QUEUE_BORROW)
+		return fail_null(EINVAL, "unknown queue flags %#x", flags);
 	if (priority > SALVO_PRIORITY_HIGH)
 		return fail_null(EINVAL, "unknown priority %u", priority);
 	queue = queue_alloc(device, core_mask);
 	if (!queue)
 		return NULL;
-	queue->handle = create_handle(device, core_mask, priority);
+	queue->handle = create_handle(device, core_mask, priority, flags);
 	return keep_if_created(queue);
 }
 
@@ -75,7 +87,7 @@ struct salvo_queue *queue_get_shared(struct salvo_device *device, u32 core_mask)
 		return NULL;
 	pthread_mutex_lock(&device->queue_lock);
 	queue->handle = device->shared_queues[core_mask] ?:
-			create_handle(device, core_mask, SALVO_PRIORITY_NORMAL);
+			create_handle(device, core_mask, SALVO_PRIORITY_NORMAL, 0);
 	device->shared_queues[core_mask] = queue->handle;
 	pthread_mutex_unlock(&device->queue_lock);
 	queue->shared = true;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Submitting jobs and waiting for them: one system call each, and no allocation. */
+#include <stdio.h>
 #include <time.h>
 
 #include "fence.h"
@@ -105,26 +106,33 @@ static s64 deadline_after(s64 timeout_ns)
 	return deadline;
 }
 
-static int explain_verdict(const struct drm_salvo_wait_job *entry)
+static int explain_verdict(const struct salvo_device *device,
+			   const struct drm_salvo_wait_job *entry)
 {
+	char place[48] = "";
+
+	if (device->features & DRM_SALVO_FEATURE_FAILED_TASK && entry->failed_task != DRM_SALVO_NONE)
+		snprintf(place, sizeof(place), " (task %u, on core %u)", entry->failed_task,
+			 entry->failed_core);
 	switch (entry->verdict) {
 	case DRM_SALVO_VERDICT_TIMED_OUT:
-		return fail(ETIMEDOUT, "the job timed out, and its core was reset");
+		return fail(ETIMEDOUT, "the job timed out, and its core was reset%s", place);
 	case DRM_SALVO_VERDICT_FAULTED:
 		if (entry->fault_slot == DRM_SALVO_NONE)
-			return fail(EFAULT, "the job faulted outside its slots");
-		return fail(EFAULT, "the job faulted at offset %llu of slot %u",
-			    (unsigned long long)entry->fault_offset, entry->fault_slot);
+			return fail(EFAULT, "the job faulted outside its slots%s", place);
+		return fail(EFAULT, "the job faulted at offset %llu of slot %u%s",
+			    (unsigned long long)entry->fault_offset, entry->fault_slot, place);
 	case DRM_SALVO_VERDICT_CANCELLED:
 		return fail(ECANCELED, "the job was cancelled, because one before it failed");
 	case DRM_SALVO_VERDICT_UNPLUGGED:
 		return fail(ENODEV, "the device was removed");
 	default:
-		return fail(EIO, "the job ended in a device error");
+		return fail(EIO, "the job ended in a device error%s", place);
 	}
 }
 
-static int explain_wait(const struct drm_salvo_wait_job *entries, u32 count)
+static int explain_wait(const struct salvo_device *device, const struct drm_salvo_wait_job *entries,
+			u32 count)
 {
 	const struct drm_salvo_wait_job *culprit = NULL;
 
@@ -139,7 +147,7 @@ static int explain_wait(const struct drm_salvo_wait_job *entries, u32 count)
 		if (entries[i].verdict != DRM_SALVO_VERDICT_DONE &&
 		    (!culprit || culprit->verdict == DRM_SALVO_VERDICT_CANCELLED))
 			culprit = &entries[i];
-	return explain_verdict(culprit ?: entries);
+	return explain_verdict(device, culprit ?: entries);
 }
 
 int salvo_jobs_wait(struct salvo_job *const *jobs, uint32_t count, int64_t timeout_ns)
@@ -167,7 +175,7 @@ int salvo_jobs_wait(struct salvo_job *const *jobs, uint32_t count, int64_t timeo
 		entries[i] = job_wait_entry(job);
 	}
 	if (device_ioctl(jobs[0]->queue->device, DRM_IOCTL_SALVO_WAIT, &args))
-		return explain_wait(entries, count);
+		return explain_wait(jobs[0]->queue->device, entries, count);
 	for (u32 i = 0; i < count; i++)
 		if (maintain_foreign(&jobs[i]->invalidates, DRM_SALVO_CACHE_INVALIDATE))
 			return -1;

@@ -885,6 +885,32 @@ void salvo_commands_word(struct salvo_commands *commands, uint64_t word);
 void salvo_commands_wait(struct salvo_commands *commands);
 
 /**
+ * salvo_commands_strand() - Start another strand of this phase.
+ * @commands: The list, between two tasks.
+ *
+ * The strands of a phase run in any order, and at once on a queue with %SALVO_QUEUE_BORROW, so none
+ * may write what another reads or writes. A strand inherits registers from the words before it, but
+ * no table and nothing in CBUF. A driver that has no strands runs them in written order.
+ */
+void salvo_commands_strand(struct salvo_commands *commands);
+
+/**
+ * salvo_commands_barrier() - Start the next phase, which waits for every strand of this one.
+ * @commands: The list, between two tasks.
+ *
+ * A driver that has no strands goes on in the same kick. Add a cut where the kick must end.
+ */
+void salvo_commands_barrier(struct salvo_commands *commands);
+
+/**
+ * salvo_commands_cut() - End the kick. The strand goes on from the interrupt, on the same core.
+ * @commands: The list, between two tasks.
+ *
+ * On a driver that has no cuts, the program gets %SALVO_DISPATCH_STEPPED.
+ */
+void salvo_commands_cut(struct salvo_commands *commands);
+
+/**
  * salvo_program_create() - Have the driver copy, validate and link a list.
  * @device: The device, whose dispatch mode applies.
  * @commands: The list.
@@ -947,6 +973,21 @@ enum salvo_priority {
  */
 struct salvo_queue *salvo_queue_create(struct salvo_device *device, uint32_t core_mask,
 				       enum salvo_priority priority);
+
+/* Run the strands of a phase at once, on as many of the queue's cores as are free. */
+#define SALVO_QUEUE_BORROW	0x1
+
+/**
+ * salvo_queue_create_flags() - Make a queue, as salvo_queue_create() does, with flags.
+ * @device: The device.
+ * @core_mask: The cores that may run its jobs; zero for all.
+ * @priority: The priority.
+ * @flags: Zero or %SALVO_QUEUE_BORROW, which has no effect on a driver that has no strands.
+ *
+ * Return: The queue, or NULL.
+ */
+struct salvo_queue *salvo_queue_create_flags(struct salvo_device *device, uint32_t core_mask,
+					     enum salvo_priority priority, uint32_t flags);
 
 /**
  * salvo_queue_destroy() - Give up a queue. With its last job object go the runs not yet started.
@@ -1044,7 +1085,8 @@ int salvo_jobs_submit(struct salvo_job *const *jobs, uint32_t count, int *fence)
  * Return: 0 if all ran to their end, or -1: ETIME if one is still pending, ETIMEDOUT if the NPU
  * hung and was reset, EFAULT if the IOMMU refused an access, ECANCELED if one never started because
  * another failed, EIO on a device error, ENODEV if the device is gone, and ESTALE if the queue has
- * run so many jobs since that it has forgotten.
+ * run so many jobs since that it has forgotten. The message names the task and the core at which a job
+ * failed, if the driver knows them.
  */
 int salvo_jobs_wait(struct salvo_job *const *jobs, uint32_t count, int64_t timeout_ns);
 
