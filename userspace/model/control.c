@@ -82,6 +82,27 @@ static bool set_flag(bool *flag, const char *value, char *reply, size_t size)
 	return true;
 }
 
+static bool set_simd(struct npu *npu, const char *value, char *reply, size_t size)
+{
+	bool on;
+
+	if (!set_flag(&on, value, reply, size))
+		return false;
+	npu->loops = on ? best_loops() : &portable_loops;
+	return true;
+}
+
+/* The cores came up before this could be set, so those at rest come up again. */
+static bool set_zero_registers(struct npu *npu, const char *value, char *reply, size_t size)
+{
+	if (!set_flag(&npu->switches.zero_registers, value, reply, size))
+		return false;
+	for (unsigned int core = 0; npu->switches.zero_registers && core < NPU_CORES; core++)
+		if (npu->cores[core].state == CORE_IDLE)
+			npu_zero_registers(npu, core);
+	return true;
+}
+
 static bool set_task_ns(struct npu *npu, const char *value, char *reply, size_t size)
 {
 	u64 ns = NPU_NEVER;
@@ -143,6 +164,8 @@ static const struct {
 } settings[] = {
 	{ "task-ns=", set_task_ns },
 	{ "log=", set_log },
+	{ "simd=", set_simd },
+	{ "zero-registers=", set_zero_registers },
 	{ "inject=", inject_arm },
 	{ "stray-fault=", raise_stray_fault },
 	{ "wedge-iommu=", wedge_iommu },
@@ -151,6 +174,18 @@ static const struct {
 static const char *value_of(const char *command, const char *key)
 {
 	return strncmp(command, key, strlen(key)) ? NULL : command + strlen(key);
+}
+
+static void list_commands(const char *unknown, char *reply, size_t size)
+{
+	size_t length = snprintf(reply, size,
+				 "unknown command \"%s\"; there are counters, stats, hangs, clear",
+				 unknown);
+
+	for (size_t i = 0; i < ARRAY_SIZE(settings) && length < size; i++)
+		length += snprintf(reply + length, size - length, ", %s", settings[i].key);
+	for (size_t i = 0; i < ARRAY_SIZE(flags) && length < size; i++)
+		length += snprintf(reply + length, size - length, ", %s", flags[i].key);
 }
 
 static bool set(struct npu *npu, const char *command, char *reply, size_t size)
@@ -169,9 +204,7 @@ static bool set(struct npu *npu, const char *command, char *reply, size_t size)
 		if (value)
 			return settings[i].set(npu, value, reply, size);
 	}
-	snprintf(reply, size,
-		 "unknown command \"%s\"; there are counters, stats, hangs, clear, task-ns=, log=, inject=, stray-fault=, wedge-iommu=, wait-chain=, stale-chain=, fault-replay=, fault-irq= and int8-hang=",
-		 command);
+	list_commands(command, reply, size);
 	return false;
 }
 

@@ -1,87 +1,26 @@
 // SPDX-License-Identifier: MIT
-/* A convolution: operands into CBUF, then one group of kernels at a time into the DPU. */
+/*
+ * A convolution, one group of kernels at a time into the DPU. A group's weights are runs of
+ * channels, by positions in the window, by kernels, with no gaps if the group or a run is short.
+ */
 #include <string.h>
 
-#include "half.h"
 #include "model.h"
 
-/* Stands for an offset into the features where the window lies over the padding. */
-#define IN_PADDING UINT32_MAX
-
-/* One position in the kernel, for a run of input channels. */
-struct tap {
-	u32 channel, channels;
-	const void *weights;
-	/* The element of CBUF at which each pixel of the block finds channel 0. */
-	u32 offsets[BLOCK_PIXELS];
-};
-
-/* CBUF holds rows of pixels of channels, each row in a whole number of entries. */
-static bool load_plane(struct core *core, const struct conv *conv, u8 *cbuf, u32 plane)
-{
-	u32 rows_at_once = sizeof(core->npu->scratch.planes) / (conv->x.in * ATOM);
-	u64 address = conv->feature_address + (u64)plane * conv->plane_atoms * ATOM;
-	u32 pixel_bytes = conv->channels * conv->size, row_bytes = conv->x.in * ATOM;
-	u8 *buffer = core->npu->scratch.planes.bytes;
-
-	for (u32 y = 0; y < conv->y.in; y++) {
-		u8 *to = cbuf + y * conv->row_entries * CBUF_ENTRY + plane * ATOM;
-		const u8 *from = buffer + y % rows_at_once * row_bytes;
-
-		if (from == buffer && !dma_read(core, address + y * row_bytes, buffer,
-						min(rows_at_once, conv->y.in - y) * row_bytes))
-			return false;
-		for (u32 x = 0; x < conv->x.in; x++)
-			memcpy(to + x * pixel_bytes, from + x * ATOM, ATOM);
-	}
-	return true;
-}
-
-static bool load_features(struct core *core, const struct conv *conv, u8 *cbuf)
-{
-	u32 pixel_bytes = conv->channels * conv->size;
-
-	if (conv->x.in == 1 && conv->plane_atoms == 1) {
-		for (u32 y = 0; y < conv->y.in; y++)
-			if (!dma_read(core, conv->feature_address + (u64)y * conv->row_atoms * ATOM,
-				      cbuf + y * conv->row_entries * CBUF_ENTRY, pixel_bytes))
-				return false;
-		return true;
-	}
-	for (u32 plane = 0; plane < pixel_bytes / ATOM; plane++)
-		if (!load_plane(core, conv, cbuf, plane))
-			return false;
-	return true;
-}
-
-/* Weights that do not fit their banks stream through the start of them. */
-static const u8 *load_weights(struct core *core, const struct conv *conv, u32 offset, u32 size)
-{
-	u32 place = conv->weights_fit ? offset : 0;
-	u8 *cbuf = cbuf_claim(&core->cbuf, conv->data_banks, place + size, !conv->reuse_weights);
-
-	if (conv->reuse_weights)
-		return cbuf + place;
-	if (!dma_read(core, (u64)conv->weight_address + offset, cbuf + place, size))
-		return NULL;
-	core->npu->counters.weight_read += size;
-	return cbuf + place;
-}
-
-static void aim(struct tap *tap, const struct conv *conv, const struct block *block, u32 position)
+/* Find the input pixel that each pixel of the block has at @position in its window. */
+static void aim(u32 *sources, const struct conv *conv, const struct block *block, u32 position)
 {
 	u32 x = block->first_pixel % conv->x.out, y = block->first_pixel / conv->x.out;
 	u32 dx = position % conv->x.kernel * conv->x.dilation - conv->x.pad;
 	u32 dy = position / conv->x.kernel * conv->y.dilation - conv->y.pad;
-	u32 row_pitch = conv->row_entries * CBUF_ENTRY / conv->size;
 
 	for (u32 pixel = 0; pixel < block->pixels; pixel++) {
 		/* Left of the input and above it, these wrap to large values. */
 		u32 in_x = x * conv->x.stride + dx, in_y = y * conv->y.stride + dy;
 
-		tap->offsets[pixel] = IN_PADDING;
+		sources[pixel] = conv_padding_pixel(conv);
 		if (in_x < conv->x.in && in_y < conv->y.in)
-			tap->offsets[pixel] = in_y * row_pitch + in_x * conv->channels;
+			sources[pixel] = in_y * conv->x.in + in_x;
 		if (++x == conv->x.out) {
 			x = 0;
 			y++;
@@ -89,79 +28,140 @@ static void aim(struct tap *tap, const struct conv *conv, const struct block *bl
 	}
 }
 
-static void add_tap_fp16(struct core *core, struct block *block, const struct tap *tap)
+/* Adds one run of channels at one position, and returns the weights that follow it. */
+static const u8 *add_float_run(const struct core *core, const struct float_mac *mac,
+			       const u8 *weights)
 {
-	const double *features = core->npu->scratch.features + tap->channel;
 	const struct conv *conv = &core->task.conv;
-	const double *inputs[BLOCK_PIXELS];
-	double padding[MAC_RUN];
-	float weights[MAC_RUN];
+	size_t count = conv->depthwise ? MAC_RUN : FLOAT_KERNELS * mac->run;
+	float wide[FLOAT_KERNELS * MAC_RUN];
 
-	for (u32 i = 0; i < MAC_RUN; i++)
-		padding[i] = half_to_float(conv->pad_value);
-	for (u32 pixel = 0; pixel < block->pixels; pixel++)
-		inputs[pixel] = tap->offsets[pixel] == IN_PADDING ? padding :
-								    features + tap->offsets[pixel];
-	if (!conv->depthwise) {
-		mac_fp16(block->real, inputs, block->pixels, tap->weights);
-		return;
-	}
-	widen_to_float(weights, tap->weights, MAC_RUN);
-	for (u32 pixel = 0; pixel < block->pixels; pixel++)
-		for (u32 i = 0; i < MAC_RUN; i++)
-			block->real[pixel * MAC_RUN + i] += (float)inputs[pixel][i] * weights[i];
-}
+	if (conv->depthwise) {
+		core->npu->loops->widen(wide, (const u16 *)weights, MAC_RUN);
+		for (size_t pixel = 0; pixel < mac->pixels; pixel++) {
+			const double *inputs = mac->features + mac->sources[pixel] * count;
 
-static void add_tap_int8(struct core *core, struct block *block, const struct tap *tap, u32 kernels)
-{
-	const s8 *features = (const s8 *)core->cbuf.bytes + tap->channel;
-	const struct conv *conv = &core->task.conv;
-	const s8 *inputs[BLOCK_PIXELS], *weights = tap->weights;
-	s8 padding[MAX_LANES];
-
-	/* On silicon, the odd ones of the first 32 channels took the pad value's second byte. */
-	for (u32 i = 0; i < MAX_LANES; i++)
-		padding[i] = (s8)(conv->pad_value >> 8 * (i % 2 && (tap->channel + i) % 64 < 32));
-	for (u32 pixel = 0; pixel < block->pixels; pixel++)
-		inputs[pixel] = tap->offsets[pixel] == IN_PADDING ? padding :
-								    features + tap->offsets[pixel];
-	if (!conv->depthwise) {
-		mac_int8(block->integer, block->input_sums, inputs, block->pixels, weights, kernels,
-			 tap->channels);
-		return;
-	}
-	for (u32 pixel = 0; pixel < block->pixels; pixel++) {
-		for (u32 i = 0; i < tap->channels; i++) {
-			block->integer[pixel * MAX_LANES + i] += inputs[pixel][i] * weights[i];
-			block->input_sums[pixel * MAX_LANES + i] += inputs[pixel][i];
+			for (size_t i = 0; i < MAC_RUN; i++)
+				mac->sums[pixel * MAC_RUN + i] += (float)inputs[i] * wide[i];
 		}
+	} else if (conv->format->precision == NPU_PRECISION_FP16) {
+		core->npu->loops->mac_fp16(mac, (const u16 *)weights);
+	} else {
+		for (size_t i = 0; i < count; i++)
+			wide[i] = cna_float(conv->format->precision, weights, i);
+		mac_float(mac, wide);
 	}
+	return weights + count * conv->format->bits / 8;
 }
 
-/* A group's weights are runs of channels, by positions, by kernels, with no gaps if it is short. */
-static void convolve_block(struct core *core, struct block *block, const u8 *weights, u32 outputs)
+static void convolve_floats(const struct core *core, struct block *block, const u8 *weights)
 {
 	const struct conv *conv = &core->task.conv;
-	u32 lanes = core->task.dpu.lanes, positions = conv->x.kernel * conv->y.kernel;
-	u32 first = conv->depthwise ? block->group * lanes : 0;
-	u32 end = conv->depthwise ? first + outputs : conv->channels;
-	u32 kernels = conv->depthwise ? 1 : outputs, run = conv->depthwise ? lanes : MAC_RUN;
-	struct tap tap;
+	u32 first = conv->depthwise ? block->group : 0, positions = conv_positions(conv);
+	u32 end = conv->depthwise ? first + 1 : conv->channels / conv->format->run;
+	u32 sources[BLOCK_PIXELS];
+	struct float_mac mac = {
+		.sums = block->real, .sources = sources, .pixels = block->pixels,
+		.run = conv->format->run,
+	};
 
-	memset(block->integer, 0, block->pixels * lanes * sizeof(s32));
-	memset(block->input_sums, 0, block->pixels * lanes * sizeof(s32));
-	for (tap.channel = first; tap.channel < end; tap.channel += run) {
-		tap.channels = min(run, end - tap.channel);
+	for (u32 run = first; run < end; run++) {
+		mac.features = core->npu->scratch.features.reals + run * conv_run_pitch(conv);
 		for (u32 position = 0; position < positions; position++) {
-			if (positions > 1 || tap.channel == first)
-				aim(&tap, conv, block, position);
-			tap.weights = weights;
-			weights += kernels * tap.channels * conv->size;
-			if (conv->size == 2)
-				add_tap_fp16(core, block, &tap);
-			else
-				add_tap_int8(core, block, &tap, kernels);
+			if (positions > 1 || run == first)
+				aim(sources, conv, block, position);
+			weights = add_float_run(core, &mac, weights);
 		}
+	}
+}
+
+static void add_int4_runs(const struct loops *loops, struct integer_mac mac, const u8 *weights)
+{
+	s8 tile[MAX_LANES * MAC_RUN];
+
+	mac.weights = tile;
+	mac.runs = 1;
+	for (u32 k = 0; k < mac.channels; k += MAC_RUN, weights += sizeof(tile) / 2) {
+		for (size_t i = 0; i < sizeof(tile); i++)
+			tile[i] = cna_nibble(weights, i);
+		loops->mac_integer(&mac);
+		mac.features += MAC_RUN;
+	}
+}
+
+/* Integer sums are exact in any order, so one position takes all of its runs at once. */
+static void add_int8_runs(const struct core *core, struct integer_mac mac, u32 position)
+{
+	u32 positions = conv_positions(&core->task.conv);
+	const s8 *weights = mac.weights;
+
+	mac.runs = mac.channels / MAC_RUN;
+	mac.run_pitch = positions * mac.kernels * MAC_RUN;
+	mac.weights += position * mac.kernels * MAC_RUN;
+	core->npu->loops->mac_integer(&mac);
+
+	mac.width = mac.channels % MAC_RUN;
+	mac.features += mac.runs * MAC_RUN;
+	mac.weights = weights + mac.runs * mac.run_pitch + position * mac.kernels * mac.width;
+	mac.runs = 1;
+	if (mac.width)
+		core->npu->loops->mac_integer(&mac);
+}
+
+static VECTORISED void add_input_sums(struct block *block, const struct integer_mac *mac)
+{
+	for (size_t pixel = 0; pixel < mac->pixels; pixel++) {
+		const s16 *inputs = mac->features + (size_t)mac->sources[pixel] * mac->channels;
+		s32 *sums = block->input_sums + pixel * mac->lanes, sum = 0;
+
+		for (size_t k = 0; k < mac->channels; k++)
+			sum += inputs[k];
+		for (size_t lane = 0, lanes = mac->lanes; lane < lanes; lane++)
+			sums[lane] += sum;
+	}
+}
+
+static VECTORISED void add_depthwise(struct block *block, const struct integer_mac *mac,
+				     u32 position)
+{
+	const s16 *features = mac->features + block->group * MAX_LANES;
+	const s8 *weights = mac->weights + position * mac->kernels;
+
+	for (size_t pixel = 0; pixel < mac->pixels; pixel++) {
+		const s16 *inputs = features + (size_t)mac->sources[pixel] * mac->channels;
+
+		for (size_t i = 0, count = mac->kernels; i < count; i++) {
+			block->integer[pixel * MAX_LANES + i] += inputs[i] * weights[i];
+			block->input_sums[pixel * MAX_LANES + i] += inputs[i];
+		}
+	}
+}
+
+static void convolve_integers(const struct core *core, struct block *block, const u8 *weights,
+			      u32 outputs)
+{
+	const struct conv *conv = &core->task.conv;
+	const struct dpu *dpu = &core->task.dpu;
+	u32 sources[BLOCK_PIXELS];
+	const struct integer_mac mac = {
+		.sums = block->integer, .features = core->npu->scratch.features.integers,
+		.sources = sources, .pixels = block->pixels, .channels = conv->channels,
+		.lanes = dpu->lanes, .weights = (const s8 *)weights, .kernels = outputs,
+		.width = MAC_RUN,
+	};
+
+	if (conv->depthwise || offsets_weights(dpu))
+		memset(block->input_sums, 0, block->pixels * dpu->lanes * sizeof(s32));
+	for (u32 position = 0; position < conv_positions(conv); position++) {
+		aim(sources, conv, block, position);
+		if (conv->depthwise)
+			add_depthwise(block, &mac, position);
+		else if (conv->format->precision == NPU_PRECISION_INT4)
+			add_int4_runs(core->npu->loops, mac, weights);
+		else
+			add_int8_runs(core, mac, position);
+		if (!conv->depthwise && offsets_weights(dpu))
+			add_input_sums(block, &mac);
 	}
 }
 
@@ -175,15 +175,18 @@ static bool convolve_group(struct core *core, u32 group)
 	u32 output_bytes = conv->weight_bytes / all_outputs;
 	const u8 *weights;
 
-	weights = load_weights(core, conv, group * dpu->lanes * output_bytes,
-			       outputs * output_bytes);
+	weights = cna_load_weights(core, group * dpu->lanes * output_bytes, outputs * output_bytes);
 	if (!weights)
 		return false;
 	block->group = group;
 	for (u32 pixel = 0; pixel < dpu->pixels; pixel += BLOCK_PIXELS) {
 		block->first_pixel = pixel;
 		block->pixels = min(BLOCK_PIXELS, dpu->pixels - pixel);
-		convolve_block(core, block, weights, outputs);
+		memset(block->integer, 0, block->pixels * dpu->lanes * sizeof(s32));
+		if (conv->format->is_float)
+			convolve_floats(core, block, weights);
+		else
+			convolve_integers(core, block, weights, outputs);
 		if (!dpu_finish_block(core, block))
 			return false;
 	}
@@ -192,14 +195,8 @@ static bool convolve_group(struct core *core, u32 group)
 
 bool conv_run(struct core *core)
 {
-	const struct conv *conv = &core->task.conv;
-	u32 size = conv->y.in * conv->row_entries * CBUF_ENTRY;
-	u8 *cbuf = cbuf_claim(&core->cbuf, 0, size, !conv->reuse_data);
-
-	if (!conv->reuse_data && !load_features(core, conv, cbuf))
+	if (!cna_load_features(core))
 		return false;
-	if (conv->size == 2)
-		widen_to_double(core->npu->scratch.features, (const u16 *)cbuf, size / sizeof(u16));
 	for (u32 group = 0; group < core->task.dpu.channels / core->task.dpu.lanes; group++)
 		if (!convolve_group(core, group))
 			return false;

@@ -4,8 +4,18 @@
 
 #define MAX_KERNELS		8160
 #define FP16_MACS_PER_CYCLE	256
-/* Small fp16 weights are known to work from a single bank. */
-#define ONE_BANK_WEIGHT_BYTES	16384
+/* Float weights are known to work in one bank that has this much to spare, but not in a full one. */
+#define SPARE_WEIGHT_BYTES	10240
+
+static const struct format formats[] = {
+	{ NPU_PRECISION_INT8, 8, 32, MAC_RUN, false, NPU_PRECISION_INT8, 0 },
+	{ NPU_PRECISION_FP16, 16, FLOAT_KERNELS, MAC_RUN, true, NPU_PRECISION_FP16, 0 },
+	{ NPU_PRECISION_INT4, 4, 64, MAC_RUN, false, NPU_PRECISION_INT4, NPU_PRECISION_INT16 },
+	{ NPU_PRECISION_BF16, 16, FLOAT_KERNELS, MAC_RUN, true, NPU_PRECISION_BF16,
+	  NPU_PRECISION_FP32 },
+	{ NPU_PRECISION_TF32, 32, FLOAT_KERNELS, MAC_RUN / 2, true, NPU_PRECISION_FP32,
+	  NPU_PRECISION_FP32 },
+};
 
 static const struct unknown_mode unknown_modes[] = {
 	UNKNOWN_FIELD(CNA_CONV_CON1, NONALIGN_DMA),
@@ -24,28 +34,42 @@ static const struct unknown_mode unknown_modes[] = {
 	UNKNOWN_REGISTER(CNA_DCOMP_CTRL),
 	UNKNOWN_REGISTER(CNA_DCOMP_REGNUM),
 	UNKNOWN_FIELD(CORE_MISC_CFG, SOFT_GATING),
-	UNKNOWN_FIELD(CORE_CLIP_TRUNCATE, CLIP_TRUNCATE),
 	UNKNOWN_REGISTER(CORE_UNNAMED_3030),
 };
 
-static bool decode_mode(struct core *core, struct conv *conv)
+static bool decode_format(struct core *core, struct conv *conv)
 {
 	u32 precision = FIELD(core, CNA_CONV_CON1, IN_PRECISION);
-	u32 mode = FIELD(core, CNA_CONV_CON1, CONV_MODE);
 
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (formats[i].precision == precision)
+			conv->format = &formats[i];
 	if (precision != FIELD(core, CNA_CONV_CON1, PROC_PRECISION) ||
 	    precision != FIELD(core, CORE_MISC_CFG, PROC_PRECISION) ||
-	    precision != FIELD(core, DPU_DATA_FORMAT, IN_PRECISION))
+	    (conv->format ? conv->format->dpu_precision : precision) !=
+		    FIELD(core, DPU_DATA_FORMAT, IN_PRECISION))
 		return hang(core, "the precisions of the CNA, the CORE and the DPU disagree");
-	if (precision != NPU_PRECISION_INT8 && precision != NPU_PRECISION_FP16)
+	if (!conv->format)
 		return undefined(core, "no convolution is known in precision %u", precision);
-	conv->size = precision == NPU_PRECISION_FP16 ? 2 : 1;
+	conv->sum_shift = FIELD(core, CORE_CLIP_TRUNCATE, CLIP_TRUNCATE);
+	conv->round_away = FIELD(core, CORE_CLIP_TRUNCATE, ROUND_TYPE);
+	if (conv->sum_shift && precision != NPU_PRECISION_INT8)
+		return undefined(core, "CLIP_TRUNCATE is known only in int8");
+	/* A float has its own sign. */
+	if (!FIELD(core, CNA_CVT_CON0, CVT_BYPASS) ||
+	    (!FIELD(core, CNA_CVT_CON0, DATA_SIGN) && !conv->format->is_float))
+		return undefined(core, "the input is converted or unsigned, to unknown effect");
+	return true;
+}
+
+static bool decode_mode(struct core *core, struct conv *conv)
+{
+	u32 mode = FIELD(core, CNA_CONV_CON1, CONV_MODE);
+
 	conv->depthwise = mode == CONV_MODE_DEPTHWISE;
 	if ((mode && !conv->depthwise) || mode != FIELD(core, DPU_FEATURE_MODE_CFG, CONV_MODE) ||
 	    conv->depthwise != FIELD(core, CORE_MISC_CFG, DW_EN))
 		return undefined(core, "CONV_MODE %u is unknown, or the units disagree", mode);
-	if (!FIELD(core, CNA_CVT_CON0, CVT_BYPASS) || !FIELD(core, CNA_CVT_CON0, DATA_SIGN))
-		return undefined(core, "the input is converted or unsigned, to unknown effect");
 	return true;
 }
 
@@ -101,6 +125,9 @@ static bool decode_window(struct core *core, struct conv *conv)
 	conv->pad_value = reg(core, CNA_PAD_CON1);
 	if (!check_axis(core, &conv->x, "width") || !check_axis(core, &conv->y, "height"))
 		return false;
+	if (conv->format->only_output && (conv->depthwise || conv_positions(conv) > 1))
+		return undefined(core, "precision %u is known only in a plain matmul",
+				 conv->format->precision);
 	if (!fetches_enough(core, conv))
 		return undefined(core, "the CNA fetches one input size and computes on another");
 	if (conv->x.out != FIELD(core, CNA_DATA_SIZE2, DATAOUT_WIDTH) ||
@@ -114,7 +141,7 @@ static bool decode_window(struct core *core, struct conv *conv)
 static bool decode_channels(struct core *core, struct conv *conv, u32 lanes)
 {
 	/* Only from int8 to int8 may the last group of channels or of kernels be partial. */
-	bool partial = conv->size == 1 &&
+	bool partial = conv->format->precision == NPU_PRECISION_INT8 &&
 		       FIELD(core, DPU_DATA_FORMAT, OUT_PRECISION) == NPU_PRECISION_INT8;
 	u32 real = FIELD(core, CNA_DATA_SIZE1, DATAIN_CHANNEL_REAL) + 1;
 	u32 channels = FIELD(core, CNA_DATA_SIZE1, DATAIN_CHANNEL);
@@ -123,7 +150,8 @@ static bool decode_channels(struct core *core, struct conv *conv, u32 lanes)
 
 	conv->channels = channels;
 	conv->kernels = kernels;
-	if (!channels || channels % (partial ? ATOM : MAC_RUN) ||
+	conv->pixel_bytes = channels * conv->format->bits / 8;
+	if (!channels || channels % (partial ? ATOM : conv->format->run) ||
 	    channels != FIELD(core, CNA_FC_DATA_SIZE1, DMA_CHANNEL) ||
 	    (channels - real) % 64 >= (partial ? ATOM : 1))
 		return undefined(core, "%u input channels are partial or inconsistent", channels);
@@ -157,22 +185,31 @@ static bool decode_features(struct core *core, struct conv *conv)
 	return true;
 }
 
+/* The fewer of what the weights need to stream through CBUF, and to stay in it. */
+static u32 weight_banks_needed(const struct conv *conv, u64 per_kernel)
+{
+	u64 in_flight = per_kernel * (conv->depthwise ? 1 : max(32U, conv->format->kernels));
+	u64 spare = conv->format->is_float ? SPARE_WEIGHT_BYTES : CBUF_BANK_SIZE;
+	u64 streaming = max_t(u64, 2, DIV_ROUND_UP(in_flight, CBUF_BANK_SIZE));
+
+	return min(streaming + !conv->format->is_float,
+		   DIV_ROUND_UP(conv->weight_bytes + spare, CBUF_BANK_SIZE));
+}
+
 static bool decode_weights(struct core *core, struct conv *conv)
 {
-	u64 per_kernel = (u64)conv->x.kernel * conv->y.kernel * conv->channels * conv->size;
-	u64 in_flight = conv->depthwise ? per_kernel : 32 * per_kernel;
-	u64 banks = max_t(u64, 2, DIV_ROUND_UP(in_flight, CBUF_BANK_SIZE)) + (conv->size == 1);
+	u64 per_kernel = (u64)conv_positions(conv) * conv->pixel_bytes;
+	u32 banks;
 
 	conv->weight_address = reg(core, CNA_DCOMP_ADDR0);
 	conv->weight_bytes = reg(core, CNA_WEIGHT_SIZE0);
 	if (per_kernel != FIELD(core, CNA_WEIGHT_SIZE1, WEIGHT_BYTES_PER_KERNEL) ||
 	    per_kernel * conv->kernels != conv->weight_bytes)
 		return undefined(core, "the weight sizes disagree with the kernels' shape");
-	if (conv->size == 2 && conv->weight_bytes <= ONE_BANK_WEIGHT_BYTES)
-		banks = 1;
+	banks = weight_banks_needed(conv, per_kernel);
 	if (conv->weight_banks < banks)
 		return hang(core, "the weights have %u CBUF banks and need %u", conv->weight_banks,
-			    (u32)banks);
+			    banks);
 	conv->weights_fit = conv->weight_bytes <= conv->weight_banks * CBUF_BANK_SIZE;
 	if (conv->reuse_weights && !conv->weights_fit)
 		return undefined(core, "WEIGHT_REUSE with weights that do not fit their banks");
@@ -182,12 +219,14 @@ static bool decode_weights(struct core *core, struct conv *conv)
 static bool decode_cbuf(struct core *core, struct conv *conv)
 {
 	u32 width = FIELD(core, CNA_DATA_SIZE0, DATAIN_WIDTH);
+	/* One or two atoms share an entry with other pixels, but three take a whole one. */
+	u32 pixel_room = conv->pixel_bytes + (conv->pixel_bytes % CBUF_ENTRY == 3 * ATOM) * ATOM;
 
 	conv->data_banks = FIELD(core, CNA_CBUF_CON0, DATA_BANK);
 	conv->weight_banks = FIELD(core, CNA_CBUF_CON0, WEIGHT_BANK);
 	conv->reuse_data = FIELD(core, CNA_CBUF_CON0, DATA_REUSE);
 	conv->reuse_weights = FIELD(core, CNA_CBUF_CON0, WEIGHT_REUSE);
-	conv->row_entries = DIV_ROUND_UP(width * conv->channels * conv->size, CBUF_ENTRY);
+	conv->row_entries = DIV_ROUND_UP(width * pixel_room, CBUF_ENTRY);
 	if (conv->data_banks + conv->weight_banks != CBUF_BANKS)
 		return undefined(core, "%u data and %u weight banks are not CBUF's 12",
 				 conv->data_banks, conv->weight_banks);
@@ -203,9 +242,9 @@ bool conv_decode(struct core *core, struct task *task)
 	struct conv *conv = &task->conv;
 
 	if (!check_modes(core, unknown_modes, ARRAY_SIZE(unknown_modes)) ||
-	    !decode_mode(core, conv))
+	    !decode_format(core, conv) || !decode_mode(core, conv))
 		return false;
-	task->dpu.lanes = (conv->depthwise ? 4 : 2) * ATOM / conv->size;
+	task->dpu.lanes = conv->format->kernels * (conv->depthwise ? 2 : 1);
 	if (!decode_window(core, conv) || !decode_channels(core, conv, task->dpu.lanes) ||
 	    !decode_features(core, conv) || !decode_cbuf(core, conv) || !decode_weights(core, conv))
 		return false;

@@ -15,14 +15,14 @@ static bool read_block(struct core *core, const struct planes *planes, const str
 {
 	u32 count = core->task.dpu.lanes * core->task.dpu.in_size / ATOM;
 	u8 *atoms = count == 1 ? packed->bytes : core->npu->scratch.planes.bytes;
+	u32 pixels = block->pixels;
 
 	for (u32 plane = 0; plane < count; plane++) {
 		u64 address = planes->address + (block->group * count + plane) * planes->pitch;
 
-		if (!dma_read(core, address + block->first_pixel * ATOM, atoms,
-			      block->pixels * ATOM))
+		if (!dma_read(core, address + block->first_pixel * ATOM, atoms, pixels * ATOM))
 			return false;
-		for (u32 pixel = 0; count > 1 && pixel < block->pixels; pixel++)
+		for (u32 pixel = 0; count > 1 && pixel < pixels; pixel++)
 			memcpy(packed->bytes + (pixel * count + plane) * ATOM, atoms + pixel * ATOM,
 			       ATOM);
 	}
@@ -39,7 +39,7 @@ static bool read_operand(struct core *core, const struct block *block, union pac
 		return read_block(core, &dpu->operand, block, packed);
 	if (!dma_read(core, (u64)dpu->operand.address + block->group * ATOM, packed->bytes, ATOM))
 		return false;
-	for (u32 pixel = 1; pixel < block->pixels; pixel++)
+	for (u32 pixel = 1, pixels = block->pixels; pixel < pixels; pixel++)
 		memcpy(packed->bytes + pixel * ATOM, packed->bytes, ATOM);
 	return true;
 }
@@ -133,6 +133,12 @@ bool dpu_finish_block(struct core *core, struct block *block)
 	return write_block(core, block, &scratch->packed);
 }
 
+static VECTORISED void widen_integers(s32 *out, const union packed *in, u32 size, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		out[i] = packed_integer(in, size, i);
+}
+
 static bool read_input(struct core *core, struct block *block)
 {
 	union packed *packed = &core->npu->scratch.packed;
@@ -141,14 +147,10 @@ static bool read_input(struct core *core, struct block *block)
 
 	if (!read_block(core, &dpu->input, block, packed))
 		return false;
-	if (dpu->is_float) {
-		widen_to_float(block->real, packed->f16, count);
-		return true;
-	}
-	for (u32 i = 0; i < count; i++) {
-		block->integer[i] = packed_integer(packed, dpu->in_size, i);
-		block->input_sums[i] = 0;
-	}
+	if (dpu->is_float)
+		core->npu->loops->widen(block->real, packed->f16, count);
+	else
+		widen_integers(block->integer, packed, dpu->in_size, count);
 	return true;
 }
 

@@ -49,16 +49,21 @@ static bool decode_precisions(struct core *core, struct dpu *dpu)
 {
 	u32 in = FIELD(core, DPU_DATA_FORMAT, IN_PRECISION);
 	u32 out = FIELD(core, DPU_DATA_FORMAT, OUT_PRECISION);
+	const struct format *format = core->task.conv.format;
+	bool known;
 
-	dpu->is_float = in == NPU_PRECISION_FP16;
+	dpu->is_float = dpu->fused ? format->is_float : in == NPU_PRECISION_FP16;
 	dpu->in_size = precision_sizes[in];
 	dpu->out_size = precision_sizes[out];
 	dpu->out_precision = out;
 	if (in != FIELD(core, DPU_DATA_FORMAT, PROC_PRECISION) || (!dpu->fused && in != out))
 		return hang(core, "the DPU's precisions disagree");
-	if (!dpu->in_size || dpu->in_size > 2 || !dpu->out_size ||
-	    (dpu->is_float && out != NPU_PRECISION_FP16 && out != NPU_PRECISION_FP32) ||
-	    (core->task.conv.depthwise && in != out))
+	if (dpu->fused && format->only_output)
+		known = out == format->only_output;
+	else
+		known = dpu->in_size && dpu->in_size <= 2 && dpu->out_size &&
+			(!dpu->is_float || out == NPU_PRECISION_FP16 || out == NPU_PRECISION_FP32);
+	if (!known || (core->task.conv.depthwise && in != out))
 		return undefined(core, "no known task turns precision %u into %u", in, out);
 	if (!dpu->fused)
 		dpu->lanes = ATOM / dpu->in_size;
@@ -194,16 +199,32 @@ static bool decode_ew(struct core *core, struct dpu *dpu)
 	return !operates || decode_ew_operation(core, dpu);
 }
 
+static bool is_idle(const struct stage *stage)
+{
+	return !stage->add && !stage->multiply && !stage->relu.on;
+}
+
+static bool check_plain_matmul(struct core *core, const struct dpu *dpu)
+{
+	const struct format *format = core->task.conv.format;
+
+	if (dpu->fused && format->only_output &&
+	    (!is_idle(&dpu->bs) || !is_idle(&dpu->bn) || dpu->ew.op != EW_NONE || dpu->ew.lut ||
+	     dpu->ew.relu.on || (!dpu->is_float && offsets_weights(dpu))))
+		return undefined(core, "no stage of the DPU is known behind precision %u",
+				 format->precision);
+	return true;
+}
+
 /* Division alone stays in fp16 from end to end. */
 static bool check_float_width(struct core *core, const struct dpu *dpu)
 {
-	const struct stage *bs = &dpu->bs, *bn = &dpu->bn;
 	bool widens = dpu->fused || FIELD(core, RDMA_FEATURE_MODE_CFG, MRDMA_FP16TOFP32_EN);
 	bool narrows = FIELD(core, DPU_OUT_CVT_SCALE, FP32TOFP16_EN);
 
 	if (dpu->ew.op == EW_DIVIDE) {
-		if (widens || narrows || bs->add || bs->multiply || bs->relu.on || bn->add ||
-		    bn->multiply || bn->relu.on || dpu->ew.relu.on)
+		if (widens || narrows || !is_idle(&dpu->bs) || !is_idle(&dpu->bn) ||
+		    dpu->ew.relu.on)
 			return undefined(core, "division is known only alone, on fp16 throughout");
 		return true;
 	}
@@ -256,7 +277,8 @@ bool dpu_decode(struct core *core, struct task *task)
 	    !decode_stage(core, &dpu->bn, DPU_BN_CFG,
 			  FIELD(core, DPU_DATA_FORMAT, BN_MUL_SHIFT_VALUE_NEG)) ||
 	    !decode_weight_offset(core, dpu) || !decode_ew(core, dpu) ||
-	    !decode_converter(core, dpu) || !rdma_decode(core, task))
+	    !check_plain_matmul(core, dpu) || !decode_converter(core, dpu) ||
+	    !rdma_decode(core, task))
 		return false;
 	task->bytes += (u64)dpu->pixels * ALIGN(dpu->channels, dpu->lanes) *
 		       (dpu->out_size + (!dpu->fused + dpu->ew.in_memory) * dpu->in_size);

@@ -5,22 +5,9 @@
 #include "half.h"
 #include "model.h"
 
-/* Processors differ in the NaNs that they make, so the model writes only this one. */
-#define QUIET_NAN	0x7fc00000U
 #define HALF_EXPONENT	GENMASK(14, 10)
 
-static inline float settle_nan(float value)
-{
-	return isnan(value) ? float_from_bits(QUIET_NAN) : value;
-}
-
-VECTORISED void narrow_to_fp16(u16 *out, const float *in, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		out[i] = half_from_float(settle_nan(in[i]));
-}
-
-static void add(float *values, size_t count, const struct stage *stage)
+static inline void add(float *values, size_t count, const struct stage *stage)
 {
 	float addend = float_from_bits(stage->addend) * (stage->subtract ? -1.0f : 1.0f);
 
@@ -28,15 +15,16 @@ static void add(float *values, size_t count, const struct stage *stage)
 		values[i] += addend;
 }
 
-static void multiply(float *values, size_t count, const struct stage *stage)
+static inline void multiply(float *values, size_t count, const struct stage *stage)
 {
 	float factor = half_to_float(stage->factor);
+	float positive = stage->prelu ? 1.0f : factor;
 
 	for (size_t i = 0; stage->multiply && i < count; i++)
-		values[i] *= stage->prelu && values[i] >= 0 ? 1.0f : factor;
+		values[i] *= values[i] >= 0 ? positive : factor;
 }
 
-static void rectify(float *values, size_t count, const struct relu *relu)
+static inline void rectify(float *values, size_t count, const struct relu *relu)
 {
 	float cap = relu->capped ? float_from_bits(relu->cap) : INFINITY;
 
@@ -95,14 +83,14 @@ static inline float apply(enum ew_op op, float x, float y)
 	}
 }
 
-static inline void apply_all(enum ew_op op, float *values, const u16 *operands, size_t count)
+static inline void apply_all(enum ew_op op, float *values, const float *operands, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		values[i] = apply(op, values[i], half_to_float(operands[i]));
+		values[i] = apply(op, values[i], operands[i]);
 }
 
 /* A constant operation lets the compiler vectorise the loop. */
-static VECTORISED void operate(enum ew_op op, float *values, const u16 *operands, size_t count)
+static VECTORISED void operate(enum ew_op op, float *values, const float *operands, size_t count)
 {
 	if (op == EW_MULTIPLY)
 		apply_all(EW_MULTIPLY, values, operands, count);
@@ -118,49 +106,71 @@ static VECTORISED void operate(enum ew_op op, float *values, const u16 *operands
 		apply_all(op, values, operands, count);
 }
 
-static s32 to_index(float value)
+/* To nearest even. Floats from 2^23 have no fraction, so adding that rounds the smaller ones. */
+static inline s32 to_index(float value)
 {
-	if (!(value < 0x1p31f))
-		return INT32_MAX;
-	return value < -0x1p31f ? INT32_MIN : (s32)lrintf(value);
+	float rounder = fabsf(value) < 0x1p23f ? copysignf(0x1p23f, value) : 0;
+	float whole = value + rounder - rounder;
+
+	whole = whole > -0x1p31f ? whole : -0x1p31f;
+	return (s32)select_bits(value < 0x1p31f, (s32)(whole < 0x1p31f ? whole : 0), INT32_MAX);
+}
+
+static VECTORISED void look_up(const struct core *core, struct block *block, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		block->integer[i] = to_index(block->real[i]);
+	lut_look_up(core, block->integer, count);
+	for (size_t i = 0; i < count; i++)
+		block->real[i] = (float)block->integer[i];
 }
 
 /* MINUS_EXP comes off the exponent field with no test for zero, so a zero becomes a spike. */
-static void finish_lut(const struct converter *converter, float *values, u16 *out, size_t count)
+static VECTORISED void finish_lut(const struct core *core, float *values, u16 *out, size_t count)
 {
-	for (size_t i = 0; i < count; i++) {
-		float value = settle_nan((float)((double)values[i] + converter->offset));
-		u32 half = half_from_float(value);
-		u32 exponent = FIELD_GET(HALF_EXPONENT, half) - converter->minus_exp;
+	const struct converter converter = core->task.dpu.converter;
 
-		out[i] = (half & ~HALF_EXPONENT) | FIELD_PREP(HALF_EXPONENT, exponent);
+	for (size_t i = 0; i < count; i++)
+		values[i] = (float)((double)values[i] + converter.offset);
+	core->npu->loops->narrow(out, values, count);
+	for (size_t i = 0; converter.minus_exp && i < count; i++) {
+		u32 exponent = FIELD_GET(HALF_EXPONENT, out[i]) - converter.minus_exp;
+
+		out[i] = (out[i] & ~HALF_EXPONENT) | FIELD_PREP(HALF_EXPONENT, exponent);
 	}
 }
 
-void dpu_float(const struct core *core, struct block *block, const union packed *operand,
-	       union packed *out)
+static VECTORISED void run_stages(const struct dpu *dpu, float *values, size_t count)
 {
-	const struct dpu *dpu = &core->task.dpu;
-	size_t count = block->pixels * dpu->lanes;
-	float *values = block->real;
-
 	add(values, count, &dpu->bs);
 	multiply(values, count, &dpu->bs);
 	rectify(values, count, &dpu->bs.relu);
 	multiply(values, count, &dpu->bn);
 	add(values, count, &dpu->bn);
 	rectify(values, count, &dpu->bn.relu);
-	operate(dpu->ew.op, values, operand->f16, count);
-	for (size_t i = 0; dpu->ew.lut && i < count; i++)
-		values[i] = (float)lut_look_up(core, to_index(values[i]));
+}
+
+void dpu_float(const struct core *core, struct block *block, const union packed *operand,
+	       union packed *out)
+{
+	const struct loops *loops = core->npu->loops;
+	const struct dpu *dpu = &core->task.dpu;
+	size_t count = block->pixels * dpu->lanes;
+	float *values = block->real, *operands = core->npu->scratch.reals;
+
+	run_stages(dpu, values, count);
+	if (dpu->ew.in_memory)
+		loops->widen(operands, operand->f16, count);
+	operate(dpu->ew.op, values, operands, count);
+	if (dpu->ew.lut)
+		look_up(core, block, count);
 	rectify(values, count, &dpu->ew.relu);
 
-	if (dpu->ew.lut) {
-		finish_lut(&dpu->converter, values, out->f16, count);
-	} else if (dpu->out_precision == NPU_PRECISION_FP16) {
-		narrow_to_fp16(out->f16, values, count);
-	} else {
+	if (dpu->ew.lut)
+		finish_lut(core, values, out->f16, count);
+	else if (dpu->out_precision == NPU_PRECISION_FP16)
+		loops->narrow(out->f16, values, count);
+	else
 		for (size_t i = 0; i < count; i++)
-			out->bits[i] = float_to_bits(settle_nan(values[i]));
-	}
+			out->bits[i] = isnan(values[i]) ? QUIET_NAN : float_to_bits(values[i]);
 }

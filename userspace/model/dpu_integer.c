@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* The DPU's stages on integer data, and the LUT. */
-#include "half.h"
+/* The DPU's stages on integer data, and the LUT. Each stage leaves 32 bits. */
+#include <math.h>
+#include <string.h>
+
 #include "model.h"
 
-#define LUT_STEP_SHIFT 5
+/* Doubles this large have no fraction, so adding this rounds to nearest even. */
+#define ROUNDER 0x1.8p52
 
-static s64 saturate(s64 value, unsigned int bits)
+static s32 saturate(s64 value)
 {
-	s64 limit = (s64)BIT_ULL(bits - 1);
-
-	return min(max(value, -limit), limit - 1);
+	return (s32)min_t(s64, max_t(s64, value, INT32_MIN), INT32_MAX);
 }
 
 /* @value / 2^@shift + @offset, to the nearest integer with ties to even. */
@@ -30,32 +31,36 @@ static s64 round_away(s64 value, u32 shift)
 {
 	s64 magnitude = value < 0 ? -value : value;
 
-	if (!shift || shift > 63)
-		return shift ? 0 : value;
+	if (!shift)
+		return value;
 	magnitude = ((magnitude >> (shift - 1)) + 1) >> 1;
 	return value < 0 ? -magnitude : magnitude;
 }
 
-s64 lut_look_up(const struct core *core, s32 index)
+static s32 follow_slope(const struct slope *slope, s64 distance, s32 end)
+{
+	return saturate(round_even(distance * slope->scale, slope->shift, end));
+}
+
+void lut_look_up(const struct core *core, s32 *values, size_t count)
 {
 	const struct dpu *dpu = &core->task.dpu;
-	const s16 *table = core->lut.tables[index >= 0];
-	u32 position, fraction;
+	bool sloped = dpu->below.scale || dpu->above.scale;
+	s32 *indices = core->npu->scratch.indices;
 
-	if (index >= LUT_RANGE)
-		return round_even((s64)(index - LUT_RANGE) * dpu->above.scale, dpu->above.shift,
-				  table[LUT_ENTRIES - 1]);
-	if (index < -LUT_RANGE) {
-		s64 value = round_even((s64)(index + LUT_RANGE) * dpu->below.scale,
-				       dpu->below.shift, table[0]);
+	if (sloped)
+		memcpy(indices, values, count * sizeof(*values));
+	core->npu->loops->interpolate(values, count, core->lut.entries);
+	for (size_t i = 0; sloped && i < count; i++) {
+		/* The lower slope stops at zero. Nobody has tried one that starts below it. */
+		s32 least = values[i] < 0 ? INT32_MIN : 0;
 
-		/* The slope stops at zero. Nobody has tried one that starts below it. */
-		return table[0] < 0 ? value : max_t(s64, value, 0);
+		if (indices[i] > LUT_RANGE)
+			values[i] = follow_slope(&dpu->above, indices[i] - LUT_RANGE, values[i]);
+		else if (indices[i] < -LUT_RANGE)
+			values[i] = max(follow_slope(&dpu->below, indices[i] + LUT_RANGE, values[i]),
+					least);
 	}
-	position = (u32)index % LUT_RANGE;
-	fraction = position % BIT(LUT_STEP_SHIFT);
-	table += position >> LUT_STEP_SHIFT;
-	return table[0] + ((s64)(table[1] - table[0]) * fraction >> LUT_STEP_SHIFT);
 }
 
 static s64 add(const struct stage *stage, s64 value, s64 addend)
@@ -73,20 +78,47 @@ static s64 multiply(const struct stage *stage, s64 value, s64 factor)
 	return round_even(value, value < 0 ? stage->negative_shift : stage->shift, 0);
 }
 
-/* Ends a stage. */
-static s64 rectify(const struct relu *relu, s64 value)
+static void rectify(s32 *values, size_t count, const struct relu *relu)
 {
-	value = saturate(value, 32);
-	if (!relu->on)
-		return value;
-	return min_t(s64, max_t(s64, value, 0), relu->capped ? (s32)relu->cap : INT32_MAX);
+	s32 cap = relu->capped ? (s32)relu->cap : INT32_MAX;
+
+	for (size_t i = 0; relu->on && i < count; i++)
+		values[i] = min(max(values[i], 0), cap);
+}
+
+/* Mesa scales its bias for the CORE's shift but not the weights' zero point, so that comes first. */
+static void run_bs(const struct task *task, struct block *block, const struct lane_operands *lanes)
+{
+	const struct dpu *dpu = &task->dpu;
+	const struct stage bs = dpu->bs;
+	const u32 shift = task->conv.sum_shift, last_lane = dpu->lanes - 1;
+	const bool offset = offsets_weights(dpu), away = task->conv.round_away;
+
+	if (!offset && !shift && !bs.add && !bs.multiply)
+		return;
+	for (size_t i = 0, count = block->pixels * dpu->lanes; i < count; i++) {
+		size_t lane = i & last_lane;
+		s64 value = block->integer[i];
+
+		if (offset)
+			value += (s64)lanes->weight_offset[lane] * block->input_sums[i];
+		value = away ? round_away(value, shift) : round_even(value, shift, 0);
+		value = multiply(&bs, add(&bs, value, lanes->addend[lane]), lanes->factor[lane]);
+		block->integer[i] = saturate(value);
+	}
+}
+
+static void run_bn(const struct stage *bn, s32 *values, size_t count)
+{
+	for (size_t i = 0; (bn->add || bn->multiply) && i < count; i++)
+		values[i] = saturate(add(bn, multiply(bn, values[i], (s16)bn->factor),
+					 (s32)bn->addend));
 }
 
 static s64 operate(const struct ew *ew, s64 value, s64 operand)
 {
 	if (ew->convert)
-		operand = round_even((operand + ew->offset) * ew->scale, ew->shift, 0);
-	operand = saturate(operand, 32);
+		operand = saturate(round_even((operand + ew->offset) * ew->scale, ew->shift, 0));
 	switch (ew->op) {
 	case EW_MAX:
 		return max(value, operand);
@@ -107,56 +139,84 @@ static s64 operate(const struct ew *ew, s64 value, s64 operand)
 	}
 }
 
-static s64 convert(const struct converter *converter, s64 value)
+/* The converter in doubles, which vectorise and hold its 48-bit products exactly. */
+struct scaling {
+	double before, factor, odd, after;
+	bool away;
+};
+
+static inline double convert(struct scaling scaling, s32 value)
 {
-	if (converter->offset_first)
-		return round_even((value + converter->offset) * converter->scale, converter->shift,
-				  0);
-	if (converter->round_away)
-		return round_away(value * converter->scale, converter->shift) + converter->offset;
-	return round_even(value * converter->scale, converter->shift, converter->offset);
+	double exact = (value + scaling.before) * scaling.factor + scaling.odd;
+	double nearest = exact + ROUNDER - ROUNDER;
+	double away = fabs(exact - nearest) == 0.5 ? exact + copysign(0.5, exact) : nearest;
+
+	return (scaling.away ? away : nearest) + scaling.after;
 }
 
-static void store(union packed *out, size_t index, u32 precision, s64 value)
+static inline s32 clamp(double value, double limit)
 {
-	switch (precision) {
-	case NPU_PRECISION_INT8:
-		out->i8[index] = (s8)saturate(value, 8);
-		break;
-	case NPU_PRECISION_INT16:
-		out->i16[index] = (s16)saturate(value, 16);
-		break;
-	case NPU_PRECISION_INT32:
-		out->bits[index] = saturate(value, 32);
-		break;
-	case NPU_PRECISION_FP16:
-		out->f16[index] = half_from_float((float)value);
-		break;
-	default:
-		out->bits[index] = float_to_bits((float)value);
+	value = value < -limit ? -limit : value;
+	return (s32)(value > limit - 1 ? limit - 1 : value);
+}
+
+static struct scaling scaling_of(const struct converter *converter)
+{
+	struct scaling scaling = {
+		.factor = converter->shift > 63 ? 0 :
+			  converter->scale / (double)BIT_ULL(converter->shift),
+		.away = converter->round_away,
+	};
+
+	if (converter->offset_first) {
+		scaling.before = converter->offset;
+	} else {
+		/* Only an offset's last bit can move a tie. */
+		scaling.odd = converter->round_away ? 0 : converter->offset & 1;
+		scaling.after = converter->offset - scaling.odd;
 	}
+	return scaling;
 }
 
-void dpu_integer(const struct core *core, const struct block *block,
-		 const struct lane_operands *lanes, const union packed *operand, union packed *out)
+static VECTORISED void store(const struct core *core, const s32 *values, size_t count,
+			     union packed *out)
+{
+	const struct scaling scaling = scaling_of(&core->task.dpu.converter);
+	u32 precision = core->task.dpu.out_precision;
+	float *reals = precision == NPU_PRECISION_FP32 ? out->f32 : core->npu->scratch.reals;
+
+	if (precision == NPU_PRECISION_INT8)
+		for (size_t i = 0; i < count; i++)
+			out->i8[i] = (s8)clamp(convert(scaling, values[i]), 0x1p7);
+	else if (precision == NPU_PRECISION_INT16)
+		for (size_t i = 0; i < count; i++)
+			out->i16[i] = (s16)clamp(convert(scaling, values[i]), 0x1p15);
+	else if (precision == NPU_PRECISION_INT32)
+		for (size_t i = 0; i < count; i++)
+			out->bits[i] = clamp(convert(scaling, values[i]), 0x1p31);
+	else
+		for (size_t i = 0; i < count; i++)
+			reals[i] = (float)convert(scaling, values[i]);
+	if (precision == NPU_PRECISION_FP16)
+		core->npu->loops->narrow(out->f16, reals, count);
+}
+
+void dpu_integer(const struct core *core, struct block *block, const struct lane_operands *lanes,
+		 const union packed *operand, union packed *out)
 {
 	const struct dpu *dpu = &core->task.dpu;
-	const struct stage *bs = &dpu->bs, *bn = &dpu->bn;
+	size_t count = block->pixels * dpu->lanes;
+	s32 *values = block->integer;
 
-	for (size_t i = 0; i < block->pixels * dpu->lanes; i++) {
-		size_t lane = i & (dpu->lanes - 1);
-		s64 value = block->integer[i];
-
-		value += (s64)lanes->weight_offset[lane] * block->input_sums[i];
-		value = multiply(bs, add(bs, value, lanes->addend[lane]), lanes->factor[lane]);
-		value = rectify(&bs->relu, value);
-		value = add(bn, multiply(bn, value, (s16)bn->factor), (s32)bn->addend);
-		value = rectify(&bn->relu, value);
-		if (dpu->ew.lut)
-			value = lut_look_up(core, (s32)value);
-		else
-			value = operate(&dpu->ew, value, packed_integer(operand, dpu->in_size, i));
-		value = rectify(&dpu->ew.relu, value);
-		store(out, i, dpu->out_precision, convert(&dpu->converter, value));
-	}
+	run_bs(&core->task, block, lanes);
+	rectify(values, count, &dpu->bs.relu);
+	run_bn(&dpu->bn, values, count);
+	rectify(values, count, &dpu->bn.relu);
+	if (dpu->ew.lut)
+		lut_look_up(core, values, count);
+	for (size_t i = 0; dpu->ew.op != EW_NONE && i < count; i++)
+		values[i] = saturate(operate(&dpu->ew, values[i],
+					     packed_integer(operand, dpu->in_size, i)));
+	rectify(values, count, &dpu->ew.relu);
+	store(core, values, count, out);
 }

@@ -38,7 +38,8 @@ struct unit {
 };
 
 struct lut {
-	s16 tables[2][LUT_ENTRIES];
+	/* LE, LO, and a spare for the entry after the last, which has no weight. */
+	s16 entries[2 * LUT_ENTRIES + 1];
 	u32 access;
 };
 
@@ -129,20 +130,24 @@ struct injection {
 
 struct switches {
 	bool wait_chain, stale_chain, fault_replay, fault_irq, int8_hang;
+	bool zero_registers;
 	/* NPU_NEVER selects the estimate. */
 	u64 task_ns;
 };
 
 /* Only one task computes at a time, so the cores share this. */
 struct scratch {
-	struct block block;
+	union features features;
 	union packed operand, packed, planes;
+	float reals[BLOCK_PIXELS * MAX_LANES];
+	s32 indices[BLOCK_PIXELS * MAX_LANES];
 	struct pool_rows pool;
-	double features[CBUF_BANKS * CBUF_BANK_SIZE / sizeof(u16)];
+	struct block block;
 };
 
 struct npu {
 	struct npu_host host;
+	const struct loops *loops;
 	struct board board;
 	struct switches switches;
 	struct npu_counters counters;

@@ -73,7 +73,10 @@ void core_wipe(struct core *core, bool power_lost)
 	core->pc = (struct pc){ .irq_mask = NPU_IRQ_ALL };
 	core->held.size = 0;
 	core->lut.access = 0;
-	units_scramble(core, &core->npu->noise);
+	if (core->npu->switches.zero_registers)
+		npu_zero_registers(core->npu, core->index);
+	else
+		units_scramble(core, &core->npu->noise);
 	for (unsigned int i = 0; i < UNITS; i++) {
 		core->units[i].mode = 0;
 		core->units[i].writer = 0;
@@ -117,6 +120,7 @@ NPU_EXPORT struct npu *npu_create(const struct npu_host *host)
 	if (!npu)
 		return NULL;
 	npu->host = *host;
+	npu->loops = best_loops();
 	npu->switches.fault_replay = true;
 	npu->switches.fault_irq = true;
 	npu->switches.task_ns = NPU_NEVER;

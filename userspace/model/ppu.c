@@ -65,7 +65,7 @@ bool pool_decode(struct core *core, struct task *task)
 	    FIELD(core, PPU_DATA_FORMAT, PROC_PRECISION) != NPU_PRECISION_FP16 ||
 	    FIELD(core, PPU_RDMA_DATA_FORMAT, IN_PRECISION) != NPU_PRECISION_FP16)
 		return undefined(core, "the PPU is known only to pool fp16 from memory");
-	pool->pad_value = half_to_float(reg(core, PPU_PADDING_VALUE_1_CFG));
+	pool->pad_value = reg(core, PPU_PADDING_VALUE_1_CFG);
 	pool->scale_x = half_to_float(reg(core, PPU_RECIP_KERNEL_WIDTH)) / 65536;
 	pool->scale_y = half_to_float(reg(core, PPU_RECIP_KERNEL_HEIGHT)) / 65536;
 	pool->input.address = reg(core, PPU_RDMA_SRC_BASE_ADDR);
@@ -78,25 +78,49 @@ bool pool_decode(struct core *core, struct task *task)
 	return true;
 }
 
-static float combine(enum pool_method method, float total, float value)
+static inline float combine(enum pool_method method, float total, float value)
 {
 	if (method == POOL_AVERAGE)
 		return total + value;
 	return (method == POOL_MAX ? value > total : value < total) ? value : total;
 }
 
-/* Fold row @y into a row of @totals. In the padding before the input, @y and x wrap. */
-static void pool_row(const struct pool *pool, float *totals, const u16 *row, u32 y, bool first)
+static VECTORISED void fold(enum pool_method method, float *totals, const float *values,
+			    size_t count)
 {
-	for (u32 i = 0; i < pool->x.out * LANES; i++) {
-		for (u32 kx = 0; kx < pool->x.kernel; kx++) {
-			u32 x = i / LANES * pool->x.stride + kx - pool->x.pad;
-			float value = pool->pad_value;
+	for (size_t i = 0; i < count; i++)
+		totals[i] = combine(method, totals[i], values[i]);
+}
 
-			if (y < pool->y.in && x < pool->x.in)
-				value = half_to_float(row[x * LANES + i % LANES]);
-			totals[i] = first && !kx ? value : combine(pool->method, totals[i], value);
-		}
+/* What each window has at column @kx of row @y. In the padding before the input, @y and x wrap. */
+static const u16 *gather(const struct pool *pool, struct pool_rows *rows, u32 kx, u32 y)
+{
+	const u16 *row = rows->in[y % MAX_POOL_KERNEL];
+
+	if (y < pool->y.in && pool->x.stride == 1 && !pool->x.pad && kx + pool->x.out <= pool->x.in)
+		return row + kx * LANES;
+	for (u32 out_x = 0; out_x < pool->x.out; out_x++) {
+		u32 x = out_x * pool->x.stride + kx - pool->x.pad;
+		bool inside = y < pool->y.in && x < pool->x.in;
+
+		for (u32 i = 0; i < LANES; i++)
+			rows->out[out_x * LANES + i] = inside ? row[x * LANES + i] : pool->pad_value;
+	}
+	return rows->out;
+}
+
+static void pool_row(struct npu *npu, const struct pool *pool, u32 y, bool first)
+{
+	struct pool_rows *rows = &npu->scratch.pool;
+	u32 count = pool->x.out * LANES;
+
+	for (u32 kx = 0; kx < pool->x.kernel; kx++) {
+		bool starts = first && !kx;
+
+		npu->loops->widen(starts ? rows->totals : rows->wide, gather(pool, rows, kx, y),
+				  count);
+		if (!starts)
+			fold(pool->method, rows->totals, rows->wide, count);
 	}
 }
 
@@ -118,11 +142,11 @@ static bool pool_plane(struct core *core, const struct pool *pool, u32 plane)
 					return false;
 				next_row = y + 1;
 			}
-			pool_row(pool, rows->totals, row, y, !ky);
+			pool_row(core->npu, pool, y, !ky);
 		}
 		for (u32 i = 0; pool->method == POOL_AVERAGE && i < count; i++)
 			rows->totals[i] = rows->totals[i] * pool->scale_x * pool->scale_y;
-		narrow_to_fp16(rows->out, rows->totals, count);
+		core->npu->loops->narrow(rows->out, rows->totals, count);
 		if (!dma_write(core, output + (u64)out_y * pool->x.out * ATOM, rows->out,
 			       pool->x.out * ATOM))
 			return false;

@@ -42,7 +42,7 @@ static bool check_transition(struct core *core, const struct task *task)
 		return hang(core, "the previous task uploaded the LUT, and ping-pong is on");
 	if (after_int8_conv && dpu->fused && !dpu->is_float &&
 	    !FIELD(core, CORE_MISC_CFG, QD_EN) && FIELD(core, DPU_BS_OW_CFG, OD_BYPASS))
-		return undefined(core, "int8 convolutions chained with QD_EN 0 and OD_BYPASS 1");
+		return undefined(core, "integer convolutions chained with QD_EN 0 and OD_BYPASS 1");
 	if (!dpu->fused && (core->pc.pointers_written & ENGINES_DPU) != ENGINES_DPU)
 		return undefined(core, "a chained DPU task must write both of its S_POINTERs");
 	return true;
@@ -64,7 +64,7 @@ bool task_decode(struct core *core, u32 engines)
 	core->pc.previous = (struct history){
 		.chained = true,
 		.conv = is_conv,
-		.integer = task->conv.size == 1,
+		.integer = is_conv && !task->dpu.is_float,
 		.lut_upload = core->pc.lut_upload,
 	};
 	return true;

@@ -3,7 +3,7 @@
 #ifndef NPU_TASK_H
 #define NPU_TASK_H
 
-#include "kernel_shim.h"
+#include "loops.h"
 
 #define ATOM		16U
 #define CBUF_BANKS	12U
@@ -12,21 +12,13 @@
 #define LUT_ENTRIES	513
 /* Each table spans this many indices, LE below zero and LO above. */
 #define LUT_RANGE	16384
-/* The MAC array sums this many channels at a time. */
-#define MAC_RUN		32U
+#define LUT_STEP_SHIFT	5
+#define LUT_FRACTION	((1 << LUT_STEP_SHIFT) - 1)
 #define CONV_MODE_DEPTHWISE 3
 
 /* Data moves through the DPU in blocks of pixels by one group of channels, the "lanes". */
 #define BLOCK_PIXELS	512U
 #define MAX_LANES	64U
-
-/* With GCC on x86, also build a hot loop for AVX2. Both builds give the same bits. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
-	!defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-#define VECTORISED __attribute__((__target_clones__("avx2", "default")))
-#else
-#define VECTORISED
-#endif
 
 struct core;
 
@@ -35,16 +27,54 @@ struct axis {
 	u32 in, out, kernel, stride, dilation, pad;
 };
 
+/* An element type of a convolution. */
+struct format {
+	u32 precision, bits;
+	/* A tile of weights has this many kernels by this many channels. */
+	u32 kernels, run;
+	bool is_float;
+	/* The DPU's code for the sums. */
+	u32 dpu_precision;
+	/* A type that is known only in a plain matmul has one output type; the others have 0. */
+	u32 only_output;
+};
+
 struct conv {
+	const struct format *format;
 	struct axis x, y;
-	u32 channels, kernels, pad_value;
-	/* Bytes of an element: 1 for int8, 2 for fp16. */
-	u32 size;
+	u32 channels, kernels, pixel_bytes, pad_value;
+	/* CLIP_TRUNCATE */
+	u32 sum_shift;
+	bool round_away;
 	bool depthwise;
 	u32 feature_address, row_atoms, plane_atoms;
 	u32 weight_address, weight_bytes;
 	u32 row_entries, data_banks, weight_banks;
 	bool reuse_data, reuse_weights, weights_fit;
+};
+
+static inline u32 conv_positions(const struct conv *conv)
+{
+	return conv->x.kernel * conv->y.kernel;
+}
+
+/* In the unpacked features, one further pixel stands for all of the padding. */
+static inline u32 conv_padding_pixel(const struct conv *conv)
+{
+	return conv->x.in * conv->y.in;
+}
+
+static inline size_t conv_run_pitch(const struct conv *conv)
+{
+	return (size_t)(conv_padding_pixel(conv) + 1) * conv->format->run;
+}
+
+/* The input in CBUF, unpacked for the MAC array. Either array has room for the padding's pixel. */
+union features {
+	/* [run][pixel][channel of the run] */
+	double reals[CBUF_BANKS * CBUF_BANK_SIZE];
+	/* [pixel][channel] */
+	s16 integers[4 * CBUF_BANKS * CBUF_BANK_SIZE];
 };
 
 struct relu {
@@ -107,13 +137,19 @@ struct dpu {
 	struct converter converter;
 };
 
+static inline bool offsets_weights(const struct dpu *dpu)
+{
+	return dpu->offset_in_memory || dpu->weight_offset;
+}
+
 enum pool_method { POOL_AVERAGE, POOL_MAX, POOL_MIN };
 
 struct pool {
 	struct axis x, y;
 	enum pool_method method;
 	u32 planes, row_pitch;
-	float pad_value, scale_x, scale_y;
+	u16 pad_value;
+	float scale_x, scale_y;
 	struct planes input, output;
 };
 
@@ -123,7 +159,7 @@ struct pool {
 /* The PPU keeps the rows under its window, so it reads each once. */
 struct pool_rows {
 	u16 in[MAX_POOL_KERNEL][MAX_POOL_ROW], out[MAX_POOL_ROW];
-	float totals[MAX_POOL_ROW];
+	float wide[MAX_POOL_ROW], totals[MAX_POOL_ROW];
 };
 
 struct task {
@@ -143,7 +179,7 @@ struct block {
 		float real[BLOCK_PIXELS * MAX_LANES];
 		s32 integer[BLOCK_PIXELS * MAX_LANES];
 	};
-	/* Of an int8 convolution: the sum of the inputs that went into each value. */
+	/* If the weights are offset: the sum of the inputs that went into each value. */
 	s32 input_sums[BLOCK_PIXELS * MAX_LANES];
 };
 
@@ -154,6 +190,7 @@ union packed {
 	s16 i16[BLOCK_PIXELS * MAX_LANES];
 	u16 f16[BLOCK_PIXELS * MAX_LANES];
 	u32 bits[BLOCK_PIXELS * MAX_LANES];
+	float f32[BLOCK_PIXELS * MAX_LANES];
 };
 
 static inline s32 packed_integer(const union packed *packed, u32 size, size_t index)
@@ -176,19 +213,17 @@ bool dpu_finish_block(struct core *core, struct block *block);
 bool pool_decode(struct core *core, struct task *task);
 bool pool_run(struct core *core);
 
-/* @inputs[p] is the MAC_RUN channels of pixel p; @weights is 16 kernels of as many. */
-void mac_fp16(float *sums, const double *const *inputs, u32 pixels, const u16 *weights);
-/* @weights is @kernels, at most 32, of @channels each. */
-void mac_int8(s32 *sums, s32 *input_sums, const s8 *const *inputs, u32 pixels, const s8 *weights,
-	      u32 kernels, u32 channels);
-void widen_to_double(double *out, const u16 *in, size_t count);
-void widen_to_float(float *out, const u16 *in, size_t count);
-void narrow_to_fp16(u16 *out, const float *in, size_t count);
+/* cna.c. The features go to scratch.features; the weights stay packed, and are NULL on failure. */
+bool cna_load_features(struct core *core);
+const u8 *cna_load_weights(struct core *core, u32 offset, u32 size);
+float cna_float(u32 precision, const u8 *values, size_t index);
+s8 cna_nibble(const u8 *values, size_t index);
 
 void dpu_float(const struct core *core, struct block *block, const union packed *operand,
 	       union packed *out);
-void dpu_integer(const struct core *core, const struct block *block,
-		 const struct lane_operands *lanes, const union packed *operand, union packed *out);
-s64 lut_look_up(const struct core *core, s32 index);
+void dpu_integer(const struct core *core, struct block *block, const struct lane_operands *lanes,
+		 const union packed *operand, union packed *out);
+/* Replace each index by its result. */
+void lut_look_up(const struct core *core, s32 *values, size_t count);
 
 #endif

@@ -89,7 +89,8 @@ static bool write_lut(struct core *core, u32 value)
 		return true;
 	if (index >= LUT_ENTRIES)
 		return undefined(core, "write past the end of a LUT table");
-	lut->tables[FIELD_GET(DPU_LUT_ACCESS_CFG_LUT_TABLE_ID, lut->access)][index] = (s16)value;
+	index += FIELD_GET(DPU_LUT_ACCESS_CFG_LUT_TABLE_ID, lut->access) * LUT_ENTRIES;
+	lut->entries[index] = (s16)value;
 	lut->access++;
 	core->pc.lut_upload = true;
 	return true;
@@ -108,7 +109,8 @@ bool unit_write(struct core *core, u32 offset, u32 value)
 	} else if (is_common(offset, CNA_S_POINTER)) {
 		write_pointer(unit, value);
 		core->pc.pointers_written |= UNIT_BIT(UNIT_OF(offset));
-	} else {
+	} else if (offset != PPU_RDMA_OPERATION_ENABLE || value != 1) {
+		/* The PPU's reader may be enabled early; it waits for the PPU. */
 		return undefined(core, "write of %#06x, which is no known setting", offset);
 	}
 	return true;
@@ -162,7 +164,7 @@ void units_scramble(struct core *core, u64 *seed)
 
 void memories_scramble(struct core *core, u64 *seed)
 {
-	fill_with_noise(core->lut.tables, sizeof(core->lut.tables), seed);
+	fill_with_noise(core->lut.entries, sizeof(core->lut.entries), seed);
 	memset(core->cbuf.known, 0, sizeof(core->cbuf.known));
 	core->cbuf.seed = next_noise(seed);
 }

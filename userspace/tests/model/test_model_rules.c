@@ -43,7 +43,7 @@ static const struct rule {
 	{ MATMUL, DPU_S_POINTER, 0, HANGS, "group that was not enabled" },
 	{ MATMUL, PC_INTERRUPT_MASK, 0, COMPLAINS, "no known meaning" },
 	{ MATMUL, 0x2010, 0, COMPLAINS, "no known setting" },
-	{ MATMUL_INT8, CNA_CBUF_CON0, 0x2a, HANGS, "2 CBUF banks and need 3" },
+	{ MATMUL_INT8, CNA_CBUF_CON0, 0x1b, HANGS, "1 CBUF banks and need 2" },
 	{ MATMUL_INT8, DPU_OUT_CVT_SHIFT, 0xc0000000, COMPLAINS, "both set" },
 	{ WIDE_MATMUL, CNA_CBUF_CON0, 0x1b, HANGS, "1 CBUF banks and need 2" },
 	{ WIDE_MATMUL, CNA_CBUF_CON0, 0x20b1, COMPLAINS, "do not fit their banks" },
@@ -232,7 +232,7 @@ static void the_other_int8_form_does_not_chain(void **state __maybe_unused)
 		end_task(engines);
 	}
 	run_on(0);
-	assert_complaint("task 1: int8 convolutions chained");
+	assert_complaint("task 1: integer convolutions chained");
 }
 
 int main(void)
