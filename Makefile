@@ -9,10 +9,8 @@ CFLAGS ?= -O2 -g
 
 # CI turns warnings into errors; a newer compiler should not stop a user's build.
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
-INCLUDES := -Iuapi -Iuserspace/include -Idrivers/accel/salvo -Iuserspace -Iuserspace/lib \
-	-Iuserspace/lib/include
-SALVO_CPPFLAGS = -D_GNU_SOURCE -DSALVO_VERSION='"$(VERSION)"' $(INCLUDES) -I$(BUILD)/generated \
-	$(shell $(PKG_CONFIG) --cflags libdrm jansson)
+SALVO_CPPFLAGS = -D_GNU_SOURCE -DSALVO_VERSION='"$(VERSION)"' $(INCLUDES) $(SYSTEM_INCLUDES)
+SYSTEM_INCLUDES = $(shell $(PKG_CONFIG) --cflags libdrm jansson)
 SALVO_CFLAGS = -std=gnu11 -fPIC -fvisibility=hidden -ffp-contract=off $(WARNINGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
@@ -27,6 +25,7 @@ GENERATED :=
 .DELETE_ON_ERROR:
 .SECONDARY:
 
+include walls.mk
 include $(sort $(wildcard userspace/*/build.mk userspace/*/*/build.mk selftests/build.mk))
 include packaging/build.mk
 
@@ -37,12 +36,14 @@ test-programs: $(PRODUCTS) $(TEST_PROGRAMS)
 
 generated: $(GENERATED)
 
+tidy-flags: SEARCH_PATHS = $(sort $(ALL_SEARCH_PATHS))
 tidy-flags:
 	@echo -working-directory=$(CURDIR) -std=gnu11 -fno-caret-diagnostics $(SALVO_CPPFLAGS)
 
 $(BUILD)/obj/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(SALVO_CPPFLAGS) $(CPPFLAGS) $(SALVO_CFLAGS) $(CFLAGS) $(OBJECT_CFLAGS) -MMD -MP -c -o $@ $<
+	@$(CHECK_INCLUDES)
 
 module: ## Build salvo.ko against KDIR, as build/salvo.ko
 	+scripts/build-module $(KDIR) $(BUILD)/module "Kbuild compat drivers uapi"

@@ -22,8 +22,10 @@ $(BUILD)/obj/fuzz/%.o: %.c | generated
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(SALVO_CPPFLAGS) -std=gnu11 -ffp-contract=off $(FUZZ_CFLAGS) $(FUZZ_COVERAGE) \
 		-MMD -MP -c -o $@ $<
+	@$(CHECK_INCLUDES)
 
-$(BUILD)/fuzz/libsalvo-tools.a: $(FUZZ_VALIDATOR) $(call fuzz_objects,userspace/lib/*/*.c) \
+$(BUILD)/fuzz/libsalvo-tools.a: $(FUZZ_VALIDATOR) \
+		$(call fuzz_objects,userspace/lib/*/*.c userspace/names/*.c) \
 		$(filter-out $(BUILD)/obj/fuzz/userspace/tools/capture/%,\
 		$(call fuzz_objects,userspace/tools/*/*.c))
 	mkdir -p $(@D) && rm -f $@ && $(AR) rcs $@ $^
@@ -32,7 +34,7 @@ $(BUILD)/fuzz/fuzz_%: $(BUILD)/obj/fuzz/userspace/fuzz/fuzz_%.o $(BUILD)/fuzz/li
 	$(FUZZ_LINK)
 
 $(BUILD)/fuzz/fuzz_validator: $(FUZZ_VALIDATOR) $(FUZZ_HARNESS) \
-		$(call fuzz_objects,userspace/fuzz/fuzz_validator.c userspace/lib/device/re[fg]*.c)
+		$(call fuzz_objects,userspace/fuzz/fuzz_validator.c userspace/names/*.c)
 	$(FUZZ_LINK)
 
 .PHONY: fuzzers fuzz fuzz-weakened

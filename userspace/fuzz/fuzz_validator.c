@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 #include "fuzz.h"
-#include "device/refusal.h"
+#include "refusal.h"
 #include "validator/oracle.h"
 #include "validator/recipe.h"
 

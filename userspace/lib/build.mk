@@ -15,7 +15,9 @@ pkg_config_file = sed -e 's|@PREFIX@|$(1)|; s|@LIBDIR@|$(2)|; s|@INCLUDEDIR@|$(3
 $(call objects,userspace/lib/host/movers_*.c userspace/lib/host/rope.c userspace/lib/host/cube_io.c \
 	userspace/lib/host/quantize.c): OBJECT_CFLAGS := -O3
 
-$(LIBRARY): $(call objects,userspace/lib/*/*.c) userspace/lib/libsalvo.map
+LIBRARY_OBJECTS := $(call objects,userspace/lib/*/*.c userspace/names/*.c)
+
+$(LIBRARY): $(LIBRARY_OBJECTS) userspace/lib/libsalvo.map
 	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,userspace/lib/libsalvo.map,-z,defs \
 		$(shell $(PKG_CONFIG) --libs libdrm) -lm -pthread
 

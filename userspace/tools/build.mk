@@ -8,10 +8,13 @@ TOOL_OBJECTS := $(filter-out $(BUILD)/obj/userspace/tools/capture/%,\
 	$(call objects,userspace/tools/*/*.c))
 TOOL_LIBS = $(shell $(PKG_CONFIG) --libs libdrm jansson) -lfdt -lm -pthread
 
-$(BUILD)/libsalvo-tools.a: $(TOOL_OBJECTS) $(VALIDATOR_OBJECTS) $(call objects,userspace/lib/*/*.c)
+# For tests, which may call the library's own functions too.
+$(BUILD)/libsalvo-tools.a: $(TOOL_OBJECTS) $(VALIDATOR_OBJECTS) $(LIBRARY_OBJECTS)
 	mkdir -p $(@D) && rm -f $@ && $(AR) rcs $@ $^
 
-$(BUILD)/bin/salvo: $(call objects,userspace/tools/*.c) $(BUILD)/libsalvo-tools.a
-	$(LINK) $(TOOL_LIBS)
+# It finds the library at ../lib, in the build directory as after "make install".
+$(BUILD)/bin/salvo: $(call objects,userspace/tools/*.c userspace/names/*.c) $(TOOL_OBJECTS) \
+		$(VALIDATOR_OBJECTS) $(BUILD)/lib/libsalvo.so $(BUILD)/lib/$(SONAME)
+	$(LINK) $(BUILD)/lib/libsalvo.so -Wl,-rpath,'$$ORIGIN/../lib' $(TOOL_LIBS)
 
 PRODUCTS += $(BUILD)/bin/salvo

@@ -2,6 +2,9 @@
 /*
  * The registers of one NPU core, by the names of the RK3588 manual, chapter 36. A register is
  * UNIT_NAME and its fields follow it, indented. Bits that no field names are reserved.
+ *
+ * The names, offsets and bit positions are taken from registers.xml of Mesa's rocket driver, by
+ * Tomeu Vizoso (MIT).
  */
 #ifndef SALVO_REGS_H
 #define SALVO_REGS_H

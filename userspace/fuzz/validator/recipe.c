@@ -2,7 +2,7 @@
 /* A recipe has a fixed layout, so that changing a byte changes one choice. Zero changes nothing. */
 #include "recipe.h"
 
-#include "device/reg_names.h"
+#include "reg_names.h"
 
 struct edit {
 	u8 action, place, part, value[4];

@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "kernel_shim.h"
-#include "device/refusal.h"
+#include "refusal.h"
 #include "salvo_regs.h"
 
 #define NONE		DRM_SALVO_NONE

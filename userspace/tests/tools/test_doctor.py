@@ -12,7 +12,7 @@ CASES = {
     "slow": ("salvo doctor", "no table", " /usr/share/salvo/overlays/rk3588-npu-opp.dtbo"),
     "another prefix": (
         "mkdir -p /tmp/bin /tmp/share/salvo/overlays && cp $(which salvo) /tmp/bin && "
-        "/tmp/bin/salvo doctor",
+        "LD_LIBRARY_PATH=$(dirname $(which salvo))/../lib /tmp/bin/salvo doctor",
         "no table",
         " /tmp/share/salvo/overlays/rk3588-npu-opp.dtbo",
     ),

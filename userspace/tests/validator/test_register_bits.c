@@ -7,7 +7,7 @@
 #include <cmocka.h>
 
 #include "image/task.h"
-#include "device/reg_names.h"
+#include "reg_names.h"
 
 static void plain_registers_allow_just_their_fields(void **state __maybe_unused)
 {

@@ -5,7 +5,7 @@
 
 #include "case_program.h"
 #include "tools/common/options.h"
-#include "device/refusal.h"
+#include "refusal.h"
 
 static const char usage[] =
 	"usage: salvo check CASE...\n"

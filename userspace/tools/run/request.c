@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "request.h"
-#include "salvo_limits.h"
 #include "tools/common/device.h"
 #include "tools/common/options.h"
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <stdio.h>
 
-#include "salvo_limits.h"
 #include "tools/bench/timing.h"
 #include "tools/common/device.h"
 #include "tools/common/options.h"

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "image/task.h"
-#include "task/task.h"
+#include "raw_matmul.h"
+#include "salvo_regs.h"
 #include "tools/common/alloc.h"
 #include "tools/common/clock.h"
 #include "tools/common/device.h"
@@ -17,7 +17,7 @@
 #include "wait_chain.h"
 
 #define OPERATIONS	3
-#define ROWS		4
+#define ROWS		RAW_MATMUL_ROWS
 /* The first matmul streams 16 MB of weights, which takes a board over 1 ms. */
 #define LONG_INPUTS	2048
 #define LONG_OUTPUTS	4096
@@ -33,17 +33,13 @@
 
 enum slot { SLOT_INPUT, SLOT_WEIGHTS, SLOT_RESULTS, SLOTS };
 
-static const struct matmul {
-	u32 inputs, outputs;
-	enum slot source;
-	size_t source_offset, result_offset;
-} matmuls[OPERATIONS] = {
-	{ LONG_INPUTS, LONG_OUTPUTS, SLOT_INPUT, 0, 0 },
+static const struct raw_matmul matmuls[OPERATIONS] = {
+	{ LONG_INPUTS, LONG_OUTPUTS, { SLOT_INPUT, 0 }, { SLOT_WEIGHTS, 0 }, { SLOT_RESULTS, 0 } },
 	/* This reads the channels that the first writes last. */
-	{ SHORT_WIDTH, SHORT_WIDTH, SLOT_RESULTS, ROW_BYTES(LONG_OUTPUTS - SHORT_WIDTH),
-	  ROW_BYTES(LONG_OUTPUTS) },
-	{ SHORT_WIDTH, SHORT_WIDTH, SLOT_RESULTS, ROW_BYTES(LONG_OUTPUTS),
-	  ROW_BYTES(LONG_OUTPUTS + SHORT_WIDTH) },
+	{ SHORT_WIDTH, SHORT_WIDTH, { SLOT_RESULTS, ROW_BYTES(LONG_OUTPUTS - SHORT_WIDTH) },
+	  { SLOT_WEIGHTS, 0 }, { SLOT_RESULTS, ROW_BYTES(LONG_OUTPUTS) } },
+	{ SHORT_WIDTH, SHORT_WIDTH, { SLOT_RESULTS, ROW_BYTES(LONG_OUTPUTS) },
+	  { SLOT_WEIGHTS, 0 }, { SLOT_RESULTS, ROW_BYTES(LONG_OUTPUTS + SHORT_WIDTH) } },
 };
 
 static const struct variant {
@@ -66,33 +62,17 @@ struct experiment {
 	u8 expected[INPUT_SETS][RESULT_BYTES];
 };
 
-static struct cube cube_at(enum slot slot, size_t offset, u32 channels)
-{
-	/* The encoder's scratch region is slot 0, and the later regions follow it. */
-	const struct address at = { REGION_SCRATCH + slot, offset };
-
-	return (struct cube){ at, channels / ATOM_HALVES, ROWS, ROWS };
-}
-
-static void append_matmul(struct salvo_commands *commands, const struct matmul *matmul,
+static void append_matmul(struct salvo_commands *commands, const struct raw_matmul *matmul,
 			  const struct variant *variant)
 {
-	const u64 units = NPU_ENABLE_CNA | NPU_ENABLE_CORE | NPU_ENABLE_DPU;
-	const struct task task = {
-		.in = cube_at(matmul->source, matmul->source_offset, matmul->inputs),
-		.out = cube_at(SLOT_RESULTS, matmul->result_offset, matmul->outputs),
-		.convolve = true,
-		.weights = cube_at(SLOT_WEIGHTS, 0, 0).at,
-	};
-	struct task_encoder encoder = { .commands = commands };
-	struct salvo_stage cost = { 0 };
+	const u32 units = NPU_ENABLE_CNA | NPU_ENABLE_CORE | NPU_ENABLE_DPU;
 
-	task_configure(&encoder, &task, &cost);
+	raw_matmul_write(commands, matmul);
 	if (variant->sync)
-		salvo_commands_word(commands, salvo_word(NPU_TARGET_SYNC, 0, 0));
+		salvo_commands_word(commands, FIELD_PREP(NPU_WORD_TARGET, NPU_TARGET_SYNC));
 	if (variant->enable)
-		salvo_commands_word(commands,
-				    salvo_word(NPU_TARGET_ENABLE, PC_OPERATION_ENABLE, units));
+		salvo_commands_word(commands, FIELD_PREP(NPU_WORD_TARGET, NPU_TARGET_ENABLE) |
+				    FIELD_PREP(NPU_WORD_VALUE, units) | PC_OPERATION_ENABLE);
 	else
 		salvo_commands_wait(commands);
 }
@@ -194,9 +174,10 @@ static int prepare(struct experiment *experiment)
 	return set == INPUT_SETS ? 0 : -1;
 }
 
-static const char *describe(const struct matmul *matmul, const u8 *results, const u8 *expected)
+static const char *describe(const struct raw_matmul *matmul, const u8 *results,
+			    const u8 *expected)
 {
-	const size_t start = matmul->result_offset, size = ROW_BYTES(matmul->outputs);
+	const size_t start = matmul->result.offset, size = ROW_BYTES(matmul->outputs);
 
 	if (!memcmp(results + start, expected + start, size))
 		return "right";

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "analysers.h"
-#include "device/reg_names.h"
+#include "reg_names.h"
 #include "tools/common/command.h"
 
 struct decoder {

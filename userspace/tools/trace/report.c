@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "analysers.h"
-#include "device/reg_names.h"
+#include "reg_names.h"
 #include "summary.h"
 #include "tools/common/alloc.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The validator's refusals, in words. Internal to libsalvo and the tools. */
+/* The validator's refusals, in words. libsalvo and the tools each link a copy. */
 #ifndef SALVO_REFUSAL_H
 #define SALVO_REFUSAL_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The names in salvo_regs.h, by offset. Internal to libsalvo and the tools. */
+/* The names in salvo_regs.h, by offset. libsalvo and the tools each link a copy. */
 #ifndef SALVO_REG_NAMES_H
 #define SALVO_REG_NAMES_H
 

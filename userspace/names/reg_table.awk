@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Turns salvo_regs.h into the table that lib/reg_names.c searches.
+# Turns salvo_regs.h into the table that reg_names.c searches.
 
 function end_register() {
 	if (register != "")
