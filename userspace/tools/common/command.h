@@ -14,6 +14,9 @@ enum exit_status {
 /* Print "salvo: MESSAGE" on standard error. Returns STATUS_FAILED. */
 __printf(1, 2) int fail(const char *format, ...);
 
+/* Print "warning: MESSAGE" on standard error. */
+__printf(1, 2) void print_warning(const char *format, ...);
+
 /* Print the message and the subcommand's @usage on standard error. Returns STATUS_USAGE. */
 __printf(2, 3) int usage_error(const char *usage, const char *format, ...);
 
