@@ -80,6 +80,11 @@ LACKS(iommu_paging_domain_alloc);
 CAN_CALL(iommu_map(NULL, 0, 0, 0, 0));
 #endif
 
+#ifdef SALVO_OLD_VM_FLAGS
+#include <linux/mm.h>
+LACKS(vm_flags_set);
+#endif
+
 #ifdef SALVO_OLD_TIMEOUT_HEADER
 #include <drm/drm_utils.h>
 CAN_CALL(drm_timeout_abs_to_jiffies(0));

@@ -16,6 +16,7 @@ salvo-y := \
 	salvo_fence.o \
 	salvo_hw.o \
 	salvo_job.o \
+	salvo_mmap.o \
 	salvo_power.o \
 	salvo_prime.o \
 	salvo_probe.o \

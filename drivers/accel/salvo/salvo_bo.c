@@ -2,6 +2,9 @@
 /* Buffers, and their mappings into clients' address spaces. */
 
 #include <linux/iommu.h>
+#include <linux/pagemap.h>
+#include <linux/sched/signal.h>
+#include <linux/shmem_fs.h>
 #include <linux/slab.h>
 
 #include "salvo_bo.h"
@@ -9,11 +12,28 @@
 #include "salvo_compat.h"
 #include "salvo_device.h"
 #include "salvo_drv.h"
+#include "salvo_mmap.h"
 #include "salvo_prime.h"
 
-static struct salvo_bo *to_salvo_bo(struct drm_gem_object *gem)
+/* The helper takes seconds over a large buffer and cannot be killed, so let it find the pages. */
+static int allocate_pages(struct drm_gem_object *gem)
 {
-	return container_of(gem, struct salvo_bo, shmem.base);
+	struct address_space *file = gem->filp->f_mapping;
+
+	/* Or a buffer that does not fit would push its own first pages out to swap. */
+	mapping_set_unevictable(file);
+	for (pgoff_t index = 0; index < PFN_DOWN(gem->size); index++) {
+		struct page *page;
+
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		page = shmem_read_mapping_page(file, index);
+		if (IS_ERR(page))
+			return PTR_ERR(page);
+		put_page(page);
+		cond_resched();
+	}
+	return 0;
 }
 
 /* Mapping our own pages for DMA cleans them, so nothing can uncover their older contents. */
@@ -24,9 +44,16 @@ static struct sg_table *pin(struct salvo_bo *bo)
 	struct sg_table *sgt;
 	dma_addr_t *addresses;
 	size_t count = 0;
+	int ret;
 
+	if (gem->import_attach || bo->page_addresses)
+		return bo->shmem.sgt;
+
+	ret = allocate_pages(gem);
+	if (ret)
+		return ERR_PTR(ret);
 	sgt = drm_gem_shmem_get_pages_sgt(&bo->shmem);
-	if (IS_ERR(sgt) || gem->import_attach || bo->page_addresses)
+	if (IS_ERR(sgt))
 		return sgt;
 
 	addresses = kvmalloc_array(gem->size >> PAGE_SHIFT, sizeof(*addresses),
@@ -36,7 +63,8 @@ static struct sg_table *pin(struct salvo_bo *bo)
 
 	for_each_sgtable_dma_page(sgt, &page, 0)
 		addresses[count++] = sg_page_iter_dma_address(&page);
-	bo->page_addresses = addresses;
+	/* Pairs with salvo_bo_has_pages(). */
+	smp_store_release(&bo->page_addresses, addresses);
 	return sgt;
 }
 
@@ -172,8 +200,8 @@ static const struct drm_gem_object_funcs salvo_bo_funcs = {
 	.get_sg_table = drm_gem_shmem_object_get_sg_table,
 	.vmap = drm_gem_shmem_object_vmap,
 	.vunmap = drm_gem_shmem_object_vunmap,
-	.mmap = drm_gem_shmem_object_mmap,
-	.vm_ops = &drm_gem_shmem_vm_ops,
+	.mmap = salvo_mmap,
+	.vm_ops = &salvo_mmap_ops,
 	SALVO_GEM_ALWAYS_RESIDENT
 };
 

@@ -54,6 +54,18 @@ static inline struct drm_gem_object *salvo_bo_gem(struct salvo_bo *bo)
 	return &bo->shmem.base;
 }
 
+static inline struct salvo_bo *to_salvo_bo(struct drm_gem_object *gem)
+{
+	return container_of(gem, struct salvo_bo, shmem.base);
+}
+
+/* A client can guess a new buffer's handle or offset, and use it before the pages exist. */
+static inline bool salvo_bo_has_pages(struct salvo_bo *bo)
+{
+	/* Pairs with the release in pin(). */
+	return smp_load_acquire(&bo->page_addresses);
+}
+
 struct drm_gem_object *salvo_bo_alloc(struct drm_device *drm, size_t size);
 
 struct salvo_mapping *salvo_mapping_create_private(struct salvo_client *client, size_t size);

@@ -99,13 +99,16 @@ void salvo_client_close(struct drm_device *drm, struct drm_file *file)
 	salvo_client_put(client);
 }
 
-void salvo_client_show_fdinfo(struct drm_printer *printer, struct drm_file *file)
+void salvo_client_show_fdinfo(struct seq_file *seq, struct file *filp)
 {
+	struct drm_printer printer = drm_seq_file_printer(seq);
+	struct drm_file *file = filp->private_data;
 	struct salvo_client *client = file->driver_priv;
 	struct salvo_device *sdev = client->sdev;
 
-	drm_printf(printer, "drm-engine-npu:\t%lld ns\n", atomic64_read(&client->busy_ns));
-	drm_printf(printer, "drm-engine-capacity-npu:\t%u\n", sdev->core_count);
-	drm_printf(printer, "drm-curfreq-npu:\t%lu Hz\n", READ_ONCE(sdev->devfreq.running_hz));
-	drm_show_memory_stats(printer, file);
+	salvo_show_common_fdinfo(seq, filp, client->id);
+	drm_printf(&printer, "drm-engine-npu:\t%lld ns\n", atomic64_read(&client->busy_ns));
+	drm_printf(&printer, "drm-engine-capacity-npu:\t%u\n", sdev->core_count);
+	drm_printf(&printer, "drm-curfreq-npu:\t%lu Hz\n", READ_ONCE(sdev->devfreq.running_hz));
+	drm_show_memory_stats(&printer, file);
 }

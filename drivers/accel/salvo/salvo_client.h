@@ -54,7 +54,7 @@ void salvo_client_put(struct salvo_client *client);
 
 int salvo_client_open(struct drm_device *drm, struct drm_file *file);
 void salvo_client_close(struct drm_device *drm, struct drm_file *file);
-void salvo_client_show_fdinfo(struct drm_printer *printer, struct drm_file *file);
+void salvo_client_show_fdinfo(struct seq_file *seq, struct file *filp);
 
 bool salvo_handles_charge(struct salvo_handles *handles, unsigned int limit);
 void salvo_handles_uncharge(struct salvo_handles *handles);

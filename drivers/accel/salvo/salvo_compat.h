@@ -14,9 +14,9 @@
 #include <drm/drm_print.h>
 #include <drm/gpu_scheduler.h>
 #include <linux/iommu.h>
+#include <linux/mm.h>
 #include <linux/platform_device.h>
-
-#include "salvo_client.h"
+#include <linux/seq_file.h>
 
 #ifdef SALVO_PROBED
 #include "salvo_probes.h"
@@ -142,6 +142,13 @@ static inline int salvo_iommu_map(struct iommu_domain *domain, unsigned long iov
 #endif
 }
 
+#ifdef SALVO_OLD_VM_FLAGS
+static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
+{
+	vma->vm_flags |= flags;
+}
+#endif
+
 #ifdef SALVO_OLD_FDINFO
 static inline u64 salvo_client_id(struct drm_file *file)
 {
@@ -154,19 +161,16 @@ static inline void drm_show_memory_stats(struct drm_printer *printer, struct drm
 {
 }
 
-static inline void drm_show_fdinfo(struct seq_file *seq, struct file *filp)
+/* The keys that every DRM driver shows. */
+static inline void salvo_show_common_fdinfo(struct seq_file *seq, struct file *filp, u64 client_id)
 {
-	struct drm_printer printer = drm_seq_file_printer(seq);
 	struct drm_file *file = filp->private_data;
-	struct salvo_client *client = file->driver_priv;
 
-	drm_printf(&printer, "drm-driver:\t%s\n", file->minor->dev->driver->name);
-	drm_printf(&printer, "drm-client-id:\t%llu\n", client->id);
-	salvo_client_show_fdinfo(&printer, file);
+	seq_printf(seq, "drm-driver:\t%s\n", file->minor->dev->driver->name);
+	seq_printf(seq, "drm-client-id:\t%llu\n", client_id);
 }
 
 #define SALVO_GEM_ALWAYS_RESIDENT
-#define SALVO_DRIVER_FDINFO
 #else
 static inline enum drm_gem_object_status salvo_gem_resident(struct drm_gem_object *gem)
 {
@@ -174,7 +178,11 @@ static inline enum drm_gem_object_status salvo_gem_resident(struct drm_gem_objec
 }
 
 #define SALVO_GEM_ALWAYS_RESIDENT	.status = salvo_gem_resident,
-#define SALVO_DRIVER_FDINFO		.show_fdinfo = salvo_client_show_fdinfo,
+
+static inline void salvo_show_common_fdinfo(struct seq_file *seq, struct file *filp, u64 client_id)
+{
+	drm_show_fdinfo(seq, filp);
+}
 
 static inline u64 salvo_client_id(struct drm_file *file)
 {

@@ -49,7 +49,7 @@ static const struct drm_ioctl_desc salvo_ioctls[] = {
 static const struct file_operations salvo_fops = {
 	.owner = THIS_MODULE,
 	SALVO_NODE_FOPS,
-	.show_fdinfo = drm_show_fdinfo,
+	.show_fdinfo = salvo_client_show_fdinfo,
 };
 
 const struct drm_driver salvo_drm_driver = {
@@ -67,7 +67,6 @@ const struct drm_driver salvo_drm_driver = {
 	.desc = "Rockchip RK3588 NPU",
 	.major = 1,
 	SALVO_DRIVER_DATE
-	SALVO_DRIVER_FDINFO
 	SALVO_DRIVER_PRIME
 };
 

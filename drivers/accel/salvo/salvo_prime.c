@@ -7,6 +7,8 @@
 #include <linux/dma-mapping.h>
 #include <linux/mm.h>
 
+#include "salvo_bo.h"
+#include "salvo_compat.h"
 #include "salvo_prime.h"
 
 static int salvo_begin_cpu_access(struct dma_buf *dma_buf, enum dma_data_direction direction)
@@ -25,13 +27,20 @@ static int salvo_end_cpu_access(struct dma_buf *dma_buf, enum dma_data_direction
 	return 0;
 }
 
+/* Importers must not get at the pages behind a dma-buf, so it is mapped as bare frames. */
+static int salvo_dma_buf_mmap(struct dma_buf *dma_buf, struct vm_area_struct *vma)
+{
+	vm_flags_set(vma, VM_PFNMAP);
+	return drm_gem_dmabuf_mmap(dma_buf, vma);
+}
+
 static const struct dma_buf_ops salvo_dma_buf_ops = {
 	.attach = drm_gem_map_attach,
 	.detach = drm_gem_map_detach,
 	.map_dma_buf = drm_gem_map_dma_buf,
 	.unmap_dma_buf = drm_gem_unmap_dma_buf,
 	.release = drm_gem_dmabuf_release,
-	.mmap = drm_gem_dmabuf_mmap,
+	.mmap = salvo_dma_buf_mmap,
 	.vmap = drm_gem_dmabuf_vmap,
 	.vunmap = drm_gem_dmabuf_vunmap,
 	.begin_cpu_access = salvo_begin_cpu_access,
@@ -42,8 +51,7 @@ struct dma_buf *salvo_prime_export(struct drm_gem_object *gem, int flags)
 {
 	DEFINE_DMA_BUF_EXPORT_INFO(info);
 
-	/* Older kernels publish a handle before its pages exist, and a client can guess it. */
-	if (!READ_ONCE(to_drm_gem_shmem_obj(gem)->sgt))
+	if (!gem->import_attach && !salvo_bo_has_pages(to_salvo_bo(gem)))
 		return ERR_PTR(-ENOENT);
 
 	info.ops = &salvo_dma_buf_ops;
