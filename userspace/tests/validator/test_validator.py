@@ -18,8 +18,8 @@ MODES = ("linked", "stepped")
 
 @pytest.fixture(scope="module")
 def vectors(shared):
-    found = sorted(path.parent for path in shared.glob("vectors/*/case.txt"))
-    assert len(found) == 50
+    found = sorted(path.parent for path in shared.glob("vectors/**/case.txt"))
+    assert len(found) == 50 + 6
     return found
 
 
@@ -73,7 +73,7 @@ def assert_all_replayed(output, vectors, mode):
 
 
 def test_check_accepts_every_vector(salvo, vectors):
-    assert salvo("check", *vectors).stdout.count(": accepted: ") == 50
+    assert salvo("check", *vectors).stdout.count(": accepted: ") == len(vectors)
 
 
 def test_captures_get_their_verdicts(salvo, shared):
