@@ -13,6 +13,7 @@ static const struct command {
 	{ "run", run_command, "Run RMSNorm -> MatMul -> RoPE as one job, and check it" },
 	{ "info", info_command, "Describe the NPU" },
 	{ "doctor", doctor_command, "Say why the NPU is missing or slow, and how to mend that" },
+	{ "overlay", overlay_command, "Make the device-tree overlay that this board needs" },
 	{ "selftest", selftest_command, "Qualify a board, with a report to paste into a bug" },
 	{ "bench", bench_command, "Time jobs on the NPU, beside the CPU" },
 	{ "check", check_command, "Validate recorded programs, with no device" },

@@ -3,6 +3,7 @@
 #ifndef SALVO_FUSES_H
 #define SALVO_FUSES_H
 
+/* From the most to the least that it allows. */
 enum chip {
 	CHIP_UNKNOWN,
 	/* Also the RK3588S. */

@@ -116,7 +116,7 @@ static void print_interrupts(FILE *out)
 		struct attribute cpus;
 		bool is_slow;
 
-		if (!strstr(read_attribute(irqs.gl_pathv[i], "actions").data, ".npu"))
+		if (!strstr(read_attribute(irqs.gl_pathv[i], "actions").data, "salvo"))
 			continue;
 		snprintf(proc, sizeof(proc), "/proc/irq/%s", number);
 		cpus = read_attribute_line(proc, "effective_affinity_list");

@@ -24,6 +24,7 @@ __printf(2, 3) int usage_error(const char *usage, const char *format, ...);
 int bench_command(int argc, char **argv);
 int doctor_command(int argc, char **argv);
 int info_command(int argc, char **argv);
+int overlay_command(int argc, char **argv);
 int run_command(int argc, char **argv);
 int selftest_command(int argc, char **argv);
 int check_command(int argc, char **argv);
