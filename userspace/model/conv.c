@@ -7,6 +7,8 @@
 
 #include "model.h"
 
+#define TILE_BYTES 1024U
+
 /* Find the input pixel that each pixel of the block has at @position in its window. */
 static void aim(u32 *sources, const struct conv *conv, const struct block *block, u32 position)
 {
@@ -59,6 +61,7 @@ static void convolve_floats(const struct core *core, struct block *block, const 
 	const struct conv *conv = &core->task.conv;
 	u32 first = conv->depthwise ? block->group : 0, positions = conv_positions(conv);
 	u32 end = conv->depthwise ? first + 1 : conv->channels / conv->format->run;
+	const u8 *ahead = core->npu->read_ahead ?: weights;
 	u32 sources[BLOCK_PIXELS];
 	struct float_mac mac = {
 		.sums = block->real, .sources = sources, .pixels = block->pixels,
@@ -70,6 +73,9 @@ static void convolve_floats(const struct core *core, struct block *block, const 
 		for (u32 position = 0; position < positions; position++) {
 			if (positions > 1 || run == first)
 				aim(sources, conv, block, position);
+			for (u32 line = 0; line < TILE_BYTES / CACHE_LINE; line++)
+				prefetch(ahead + line * CACHE_LINE);
+			ahead += TILE_BYTES;
 			weights = add_float_run(core, &mac, weights);
 		}
 	}
@@ -147,7 +153,7 @@ static void convolve_integers(const struct core *core, struct block *block, cons
 		.sums = block->integer, .features = core->npu->scratch.features.integers,
 		.sources = sources, .pixels = block->pixels, .channels = conv->channels,
 		.lanes = dpu->lanes, .weights = (const s8 *)weights, .kernels = outputs,
-		.width = MAC_RUN,
+		.width = MAC_RUN, .ahead = core->npu->read_ahead ?: weights,
 	};
 
 	if (conv->depthwise || offsets_weights(dpu))

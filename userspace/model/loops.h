@@ -11,6 +11,9 @@
 /* Processors differ in the NaNs that they make, so the model writes only this one. */
 #define QUIET_NAN	0x7fc00000U
 
+#define CACHE_LINE	64U
+#define prefetch(at)	__builtin_prefetch(at, 0, 2)
+
 /* With GCC on x86, also build a plain loop for AVX2. */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
 	!defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
@@ -38,6 +41,8 @@ struct integer_mac {
 	/* A run is @kernels rows of @width weights, 16 or 32, and the next is @run_pitch on. */
 	const s8 *weights;
 	u32 kernels, width, runs, run_pitch;
+	/* Worth prefetching meanwhile, as far as the weights reach. Never read. */
+	const u8 *ahead;
 };
 
 /* Counts are multiples of eight. */

@@ -125,6 +125,12 @@ static TARGET void mac_fp16(const struct float_mac *mac, const u16 *weights)
 		mac_fp16_pixels(mac, pixel, 1, columns, NULL);
 }
 
+static TEMPLATE __m256i add_products(__m256i parts, __m256i weights, const s16 *inputs)
+{
+	return _mm256_add_epi32(parts, _mm256_madd_epi16(_mm256_loadu_si256((const void *)inputs),
+							 weights));
+}
+
 static TEMPLATE void add_totals(s32 *sums, const __m256i parts[INTEGER_KERNELS])
 {
 	__m256i halves = _mm256_hadd_epi32(_mm256_hadd_epi32(parts[0], parts[1]),
@@ -144,19 +150,21 @@ static TEMPLATE void mac_integer_pixels(const struct integer_mac *mac, size_t ke
 
 	for (size_t p = 0; p < pixels; p++)
 		inputs[p] = mac->features + (size_t)mac->sources[first + p] * mac->channels;
+	for (size_t k = 0; k < (size_t)mac->runs * MAC_RUN; k += MAC_RUN) {
+		for (size_t at = 0; !first && at < INTEGER_KERNELS * MAC_RUN; at += CACHE_LINE)
+			prefetch(mac->ahead + (weights - mac->weights) + at);
 #pragma GCC unroll 1
-	for (size_t k = 0; k < (size_t)mac->runs * MAC_RUN; k += 16) {
-		for (size_t n = 0; n < INTEGER_KERNELS; n++) {
-			__m256i row = _mm256_cvtepi8_epi16(load_128(weights + n * MAC_RUN));
+		for (size_t half = 0; half < MAC_RUN; half += 16) {
+			for (size_t n = 0; n < INTEGER_KERNELS; n++) {
+				__m256i row = _mm256_cvtepi8_epi16(load_128(weights + n * MAC_RUN +
+									    half));
 
-			for (size_t p = 0; p < pixels; p++) {
-				__m256i in = _mm256_loadu_si256((const void *)(inputs[p] + k));
-
-				parts[p][n] = _mm256_add_epi32(parts[p][n],
-							       _mm256_madd_epi16(in, row));
+				for (size_t p = 0; p < pixels; p++)
+					parts[p][n] = add_products(parts[p][n], row,
+								   inputs[p] + k + half);
 			}
 		}
-		weights += k % MAC_RUN ? mac->run_pitch - 16 : 16;
+		weights += mac->run_pitch;
 	}
 	for (size_t p = 0; p < pixels; p++)
 		add_totals(mac->sums + (first + p) * mac->lanes + kernel, parts[p]);

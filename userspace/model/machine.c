@@ -48,13 +48,16 @@ static u8 *memory_at(const struct machine *machine, u64 address, size_t size)
 	return machine->frames[index].memory + offset;
 }
 
-static bool read_memory(void *machine, u64 address, void *data, size_t size)
+static bool read_memory(void *opaque, u64 address, void *data, size_t size)
 {
+	const struct machine *machine = opaque;
 	const u8 *memory = memory_at(machine, address, size);
 
-	if (memory)
-		memcpy(data, memory, size);
-	return memory;
+	if (!memory)
+		return false;
+	memcpy(data, memory, size);
+	npu_read_ahead(machine->npu, memory + size);
+	return true;
 }
 
 static bool write_memory(void *machine, u64 address, const void *data, size_t size)

@@ -155,6 +155,7 @@ struct npu {
 	size_t injection_count;
 	npu_observer *observer;
 	void *observer_opaque;
+	const u8 *read_ahead;
 	FILE *log;
 	u64 now_ns, noise;
 	struct core cores[NPU_CORES];

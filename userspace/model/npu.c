@@ -274,6 +274,11 @@ void npu_observe(struct npu *npu, npu_observer *observer, void *opaque)
 	npu->observer_opaque = opaque;
 }
 
+void npu_read_ahead(struct npu *npu, const void *next)
+{
+	npu->read_ahead = next;
+}
+
 const struct npu_counters *npu_counters(const struct npu *npu)
 {
 	return &npu->counters;

@@ -20,6 +20,12 @@ typedef void npu_observer(void *opaque, uint32_t iova, uint32_t size, bool write
 
 void npu_observe(struct npu *npu, npu_observer *observer, void *opaque);
 
+/*
+ * From the host's read(): where the bytes after those just read probably lie. The model only
+ * prefetches from there, so that fetching the next weights overlaps multiplying by these.
+ */
+void npu_read_ahead(struct npu *npu, const void *next);
+
 const struct npu_counters *npu_counters(const struct npu *npu);
 
 /* The replies to "counters" and, less the board's state, to "stats". Both return as snprintf(). */
