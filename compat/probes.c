@@ -11,8 +11,6 @@
 #error "salvo needs a 64-bit kernel"
 #elif !IS_ENABLED(CONFIG_DRM)
 #error "salvo needs CONFIG_DRM"
-#elif !IS_ENABLED(CONFIG_DRM_SCHED)
-#error "salvo needs CONFIG_DRM_SCHED, which CONFIG_DRM_PANFROST or CONFIG_DRM_PANTHOR selects"
 #elif !IS_ENABLED(CONFIG_DRM_GEM_SHMEM_HELPER)
 #error "salvo needs CONFIG_DRM_GEM_SHMEM_HELPER, which CONFIG_DRM_PANFROST selects"
 #elif !IS_ENABLED(CONFIG_ROCKCHIP_IOMMU)
@@ -22,7 +20,7 @@
 #endif
 
 #include <drm/drm_drv.h>
-#include <drm/gpu_scheduler.h>
+#include <linux/dma-fence.h>
 #include <linux/iommu.h>
 #include <linux/platform_device.h>
 
@@ -45,31 +43,6 @@ static_assert(__same_type(((struct platform_driver *)NULL)->remove(NULL), int));
 
 #ifdef SALVO_OLD_FENCE_SEQNO
 HAS_MEMBER(struct dma_fence_ops, use_64bit_seqno);
-#endif
-
-#ifdef SALVO_OLD_PRIORITY_MIN
-LACKS(DRM_SCHED_PRIORITY_LOW);
-#endif
-
-#ifdef SALVO_OLD_SCHED_INIT_9
-CAN_CALL(drm_sched_init(NULL, NULL, 0, 0, 0, NULL, NULL, NULL, NULL));
-#endif
-
-#ifdef SALVO_OLD_SCHED_INIT_11
-CAN_CALL(drm_sched_init(NULL, NULL, NULL, 0, 0, 0, 0, NULL, NULL, NULL, NULL));
-#endif
-
-#ifdef SALVO_OLD_SCHED_FIXED_RQS
-/* Later kernels have submit_wq in between, and num_rqs with it. */
-static_assert(offsetof(struct drm_sched_init_args, timeout_wq) == sizeof(void *));
-#endif
-
-#ifdef SALVO_OLD_JOB_INIT_3
-CAN_CALL(drm_sched_job_init(NULL, NULL, NULL));
-#endif
-
-#ifdef SALVO_OLD_JOB_INIT_4
-CAN_CALL(drm_sched_job_init(NULL, NULL, 0, NULL));
 #endif
 
 #ifdef SALVO_OLD_DOMAIN_ALLOC

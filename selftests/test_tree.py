@@ -47,10 +47,10 @@ def test_the_uapi_compiles_alone_with_one_layout_and_no_holes(run, top):
 
 
 def test_a_kernel_that_lacks_an_option_is_refused_in_one_line(run, top):
-    has_all_but_one = ["64BIT", "DRM", "DRM_GEM_SHMEM_HELPER", "ROCKCHIP_IOMMU", "PM"]
+    has_all_but_one = ["64BIT", "DRM", "ROCKCHIP_IOMMU", "PM"]
     flags = [f"-DCONFIG_{option}=1" for option in has_all_but_one] + ["-DIS_ENABLED(x)=x"]
     result = run(top / "compat/probe", "cc", *flags, status=1)
-    assert re.fullmatch(r"salvo needs CONFIG_DRM_SCHED, .*\n", result.stderr)
+    assert re.fullmatch(r"salvo needs CONFIG_DRM_GEM_SHMEM_HELPER, .*\n", result.stderr)
 
 
 def test_a_kernel_that_is_too_old_is_refused_in_one_line(run, top, tmp_path):

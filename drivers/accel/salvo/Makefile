@@ -4,11 +4,14 @@ obj-$(CONFIG_DRM_ACCEL_SALVO) += salvo.o
 obj-$(CONFIG_DRM_ACCEL_SALVO_KUNIT_TEST) += salvo_kunit.o
 
 salvo-y := \
+	salvo_arbiter.o \
 	salvo_array.o \
 	salvo_bo.o \
 	salvo_cache.o \
 	salvo_client.o \
+	salvo_copy.o \
 	salvo_core.o \
+	salvo_deps.o \
 	salvo_devfreq.o \
 	salvo_device.o \
 	salvo_drv.o \
@@ -16,6 +19,7 @@ salvo-y := \
 	salvo_fence.o \
 	salvo_hw.o \
 	salvo_job.o \
+	salvo_latency.o \
 	salvo_mmap.o \
 	salvo_power.o \
 	salvo_prime.o \
@@ -23,6 +27,7 @@ salvo-y := \
 	salvo_program.o \
 	salvo_queue.o \
 	salvo_submit.o \
+	salvo_turns.o \
 	salvo_vm.o \
 	salvo_wait.o
 

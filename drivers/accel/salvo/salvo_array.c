@@ -8,7 +8,7 @@
 
 #define MAX_STRIDE SZ_4K
 
-/* No structure has grown yet, so @size is also the shortest stride that was ever valid. */
+/* @size is the shortest stride that was ever valid: the structure's size when first released. */
 int salvo_array_check(const struct drm_salvo_array *array, size_t size, u32 max_count)
 {
 	if (!array->count)

@@ -62,6 +62,7 @@ int salvo_client_open(struct drm_device *drm, struct drm_file *file)
 	xa_init_flags(&client->queues.objects, XA_FLAGS_ALLOC1);
 	xa_init_flags(&client->programs.objects, XA_FLAGS_ALLOC1);
 	mutex_init(&client->submit_lock);
+	salvo_share_init(&client->share);
 	drm_dev_get(drm);
 	file->driver_priv = client;
 	return 0;

@@ -6,6 +6,7 @@
 #include <linux/kref.h>
 #include <linux/xarray.h>
 
+#include "salvo_turns.h"
 #include "salvo_vm.h"
 
 /**
@@ -30,6 +31,7 @@ struct salvo_handles {
  * @programs: Its programs.
  * @submit_lock: Makes each SUBMIT atomic. It nests outside every other lock.
  * @stamp: Counts jobs and submits, to mark the mappings that each has seen. Under @submit_lock.
+ * @share: Its standing with the arbiter.
  * @busy_ns: The time that its jobs have held cores.
  */
 struct salvo_client {
@@ -41,6 +43,7 @@ struct salvo_client {
 	struct salvo_handles programs;
 	struct mutex submit_lock; /* see above */
 	u64 stamp;
+	struct salvo_share share;
 	atomic64_t busy_ns;
 };
 

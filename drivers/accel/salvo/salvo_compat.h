@@ -12,7 +12,6 @@
 #include <drm/drm_ioctl.h>
 #include <drm/drm_prime.h>
 #include <drm/drm_print.h>
-#include <drm/gpu_scheduler.h>
 #include <linux/iommu.h>
 #include <linux/mm.h>
 #include <linux/platform_device.h>
@@ -79,48 +78,6 @@
 #else
 #define SALVO_FENCE_64BIT_SEQNO
 #endif
-
-#ifdef SALVO_OLD_PRIORITY_MIN
-#define DRM_SCHED_PRIORITY_LOW	DRM_SCHED_PRIORITY_MIN
-#endif
-
-/* A scheduler that hands over one job at a time and leaves timeouts to the driver. */
-static inline int salvo_sched_init(struct drm_gpu_scheduler *sched,
-				   const struct drm_sched_backend_ops *ops, const char *name,
-				   struct device *dev)
-{
-#if defined(SALVO_OLD_SCHED_INIT_9)
-	return drm_sched_init(sched, ops, 1, 0, MAX_SCHEDULE_TIMEOUT, NULL, NULL, name, dev);
-#elif defined(SALVO_OLD_SCHED_INIT_11)
-	return drm_sched_init(sched, ops, NULL, DRM_SCHED_PRIORITY_COUNT, 1, 0,
-			      MAX_SCHEDULE_TIMEOUT, NULL, NULL, name, dev);
-#else
-	const struct drm_sched_init_args args = {
-		.ops = ops,
-#ifndef SALVO_OLD_SCHED_FIXED_RQS
-		.num_rqs = DRM_SCHED_PRIORITY_COUNT,
-#endif
-		.credit_limit = 1,
-		.timeout = MAX_SCHEDULE_TIMEOUT,
-		.name = name,
-		.dev = dev,
-	};
-
-	return drm_sched_init(sched, &args);
-#endif
-}
-
-static inline int salvo_sched_job_init(struct drm_sched_job *job, struct drm_sched_entity *entity,
-				       u64 client_id)
-{
-#if defined(SALVO_OLD_JOB_INIT_3)
-	return drm_sched_job_init(job, entity, NULL);
-#elif defined(SALVO_OLD_JOB_INIT_4)
-	return drm_sched_job_init(job, entity, 1, NULL);
-#else
-	return drm_sched_job_init(job, entity, 1, NULL, client_id);
-#endif
-}
 
 static inline struct iommu_domain *salvo_iommu_domain_alloc(struct device *dev)
 {

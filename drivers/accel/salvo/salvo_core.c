@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /**
- * DOC: Running a job
+ * DOC: Running a strand
  *
- * A job claims a core, and exactly one of three parties ends it: salvo_core_run() if the core
- * cannot be set up, the interrupt after the last kick, or the watchdog. Setting
- * &salvo_core.verdict hands the job to the watchdog, and the interrupt then leaves it alone.
+ * The arbiter gives a core one strand, and exactly one of three parties ends it: the setup worker
+ * if the core cannot be set up, the interrupt after the last kick, or the watchdog. Setting
+ * &salvo_core.verdict hands the strand to the watchdog, and the interrupt then leaves it alone.
+ * Each core has its own watchdog and reset, so a failure disturbs no other core.
  *
- * The watchdog is the driver's own. The scheduler's timeout is one value for all jobs, and its
- * recovery overwrites the fence's error on some kernels.
+ * A strand is kicked at once if the core has its address space and its copy needs little patching.
+ * Otherwise the setup worker comes first.
  */
 
-#include <drm/drm_managed.h>
 #include <linux/interrupt.h>
+#include <linux/iommu.h>
 
 #include "salvo_client.h"
-#include "salvo_compat.h"
 #include "salvo_device.h"
 #include "salvo_drv.h"
 #include "salvo_hw.h"
@@ -71,12 +71,25 @@ static void detach_vm(struct salvo_core *core)
 		reset(core);
 }
 
+/* Nobody else detaches the address space of a job that holds the core. */
+static bool has_vm(const struct salvo_core *core, const struct salvo_vm *vm)
+{
+	return READ_ONCE(core->vm) == vm && !READ_ONCE(core->faulted);
+}
+
+/* Only for comparing cores: another client's address space would have to come back later. */
+int salvo_core_switch_cost(const struct salvo_core *core, const struct salvo_vm *vm)
+{
+	if (has_vm(core, vm))
+		return 0;
+	return READ_ONCE(core->vm) ? 2 : 1;
+}
+
 static int switch_vm(struct salvo_core *core, struct salvo_vm *vm)
 {
 	int ret;
 
-	/* Nobody else detaches the address space of a job that has claimed the core. */
-	if (READ_ONCE(core->vm) == vm && !READ_ONCE(core->faulted))
+	if (has_vm(core, vm))
 		return 0;
 
 	mutex_lock(&core->vm_lock);
@@ -90,115 +103,135 @@ static int switch_vm(struct salvo_core *core, struct salvo_vm *vm)
 	return ret;
 }
 
-/* Returns whether the core is powered, which it is unless waking from system sleep failed. */
-static bool claim(struct salvo_core *core, struct salvo_job *job)
+static spinlock_t *lock_of(struct salvo_core *core)
 {
-	bool powered;
-
-	spin_lock_irq(&core->lock);
-	wait_event_lock_irq(core->idle, !core->paused, core->lock);
-	core->job = job;
-	core->started_at = ktime_get();
-	powered = core->powered;
-	spin_unlock_irq(&core->lock);
-	return powered;
+	return &core->sdev->arbiter.lock;
 }
 
-static void release(struct salvo_core *core)
+/* The core may have its next strand when this returns. */
+static void end_strand(struct salvo_core *core)
 {
 	u64 held_ns = ktime_to_ns(ktime_sub(ktime_get(), core->started_at));
+	struct salvo_job *job = core->job;
 
-	lockdep_assert_held(&core->lock);
+	lockdep_assert_held(lock_of(core));
 
 	core->busy_ns += held_ns;
-	atomic64_add(held_ns, &core->job->program->client->busy_ns);
+	atomic64_add(held_ns, &job->program->client->busy_ns);
 	core->job = NULL;
 	core->kick = NULL;
 	core->verdict = DRM_SALVO_VERDICT_PENDING;
-	if (core->paused)
-		wake_up_all(&core->idle);
-}
-
-static void release_and_finish(struct salvo_core *core, enum drm_salvo_verdict verdict)
-{
-	bool cookie = dma_fence_begin_signalling();
-	struct salvo_job *job;
-	u32 fault_address;
-
-	spin_lock_irq(&core->lock);
-	job = core->job;
-	fault_address = core->fault_address;
-	release(core);
-	spin_unlock_irq(&core->lock);
-
-	salvo_job_finish(job, verdict, fault_address);
-	dma_fence_end_signalling(cookie);
+	salvo_arbiter_end_strand(job, core);
+	salvo_arbiter_run(core->sdev);
 }
 
 static void kick(struct salvo_core *core, const struct salvo_kick *next)
 {
-	lockdep_assert_held(&core->lock);
+	lockdep_assert_held(lock_of(core));
 
 	core->kick = next;
 	core->irq_overdue = false;
-	trace_salvo_kick(core->job->fence, core->number, next->task_count);
-	salvo_hw_kick(core->hw, next, salvo_program_copy(core->job->program, core)->address);
+	trace_salvo_kick(&core->job->fence->base, core->number, next->task_count);
+	salvo_hw_kick(core->hw, next, core->job->copy->address);
 }
 
 /* It is never cancelled, so most jobs find it set early enough and need not touch a timer. */
 static void wake_watchdog_by(struct salvo_core *core, unsigned long when)
 {
-	lockdep_assert_held(&core->lock);
+	lockdep_assert_held(lock_of(core));
 
 	if (core->watchdog_set && !time_before(when, core->watchdog_at))
 		return;
 	core->watchdog_set = true;
 	core->watchdog_at = when;
-	mod_delayed_work(salvo_watchdog_wq, &core->watchdog, max_t(long, when - jiffies, 0));
+	mod_delayed_work(salvo_fence_wq, &core->watchdog, max_t(long, when - jiffies, 0));
 }
 
-void salvo_core_run(struct salvo_core *core, struct salvo_job *job)
+static void kick_strand(struct salvo_core *core)
 {
-	struct salvo_program *program = job->program;
-	bool cookie;
+	struct salvo_program *program = core->job->program;
 
-	/*
-	 * The switch takes the IOMMU group's mutex, under which the IOMMU core may allocate at
-	 * probe time, so it cannot be inside the annotation.
-	 */
-	if (!claim(core, job) || switch_vm(core, &program->client->vm)) {
-		release_and_finish(core, DRM_SALVO_VERDICT_DEVICE_ERROR);
-		return;
-	}
-
-	cookie = dma_fence_begin_signalling();
-	salvo_program_bind(program, core, job->addresses);
-
-	spin_lock_irq(&core->lock);
 	core->deadline = jiffies + program->timeout_jiffies;
 	core->last_deadline = jiffies + LONGEST_JIFFIES;
 	wake_watchdog_by(core, core->deadline);
-	kick(core, program->image.kicks);
-	spin_unlock_irq(&core->lock);
+	kick(core, &program->image.kicks[core->strand->first_kick]);
+}
+
+void salvo_core_start(struct salvo_core *core, struct salvo_job *job,
+		      const struct salvo_strand *strand)
+{
+	lockdep_assert_held(lock_of(core));
+
+	core->job = job;
+	core->strand = strand;
+	core->started_at = ktime_get();
+	if (has_vm(core, &job->program->client->vm) && job->copy->ready)
+		kick_strand(core);
+	else
+		queue_work(salvo_fence_wq, &core->setup);
+}
+
+static void salvo_core_setup(struct work_struct *work)
+{
+	struct salvo_core *core = container_of(work, struct salvo_core, setup);
+	struct salvo_job *job = core->job;
+	bool attached, cookie;
+
+	/*
+	 * A core is unpowered here only if waking from system sleep failed. The switch takes the
+	 * IOMMU group's mutex, under which the IOMMU core may allocate at probe time, so it cannot
+	 * be inside the annotation.
+	 */
+	attached = READ_ONCE(core->powered) && !switch_vm(core, &job->program->client->vm);
+
+	cookie = dma_fence_begin_signalling();
+	salvo_copy_bind(job->copy);
+
+	spin_lock_irq(lock_of(core));
+	job->copy->ready = true;
+	if (!attached)
+		salvo_job_fail(job, SALVO_OUTCOME(DRM_SALVO_VERDICT_DEVICE_ERROR), 0);
+	if (salvo_job_has_failed(job))
+		end_strand(core);
+	else
+		kick_strand(core);
+	spin_unlock_irq(lock_of(core));
 	dma_fence_end_signalling(cookie);
 }
 
 static bool is_running(struct salvo_core *core)
 {
-	lockdep_assert_held(&core->lock);
+	lockdep_assert_held(lock_of(core));
 
 	return core->kick && core->verdict == DRM_SALVO_VERDICT_PENDING;
 }
 
 static void hand_to_watchdog(struct salvo_core *core, enum drm_salvo_verdict verdict)
 {
-	lockdep_assert_held(&core->lock);
+	lockdep_assert_held(lock_of(core));
 
 	core->verdict = verdict;
 	wake_watchdog_by(core, jiffies);
 }
 
-/* A job of many kicks is slow, not hung, when the CPU is late in serving its interrupts. */
+/* The job learns of it now, so that none of its strands starts during the reset. */
+static void note_failure(struct salvo_core *core, enum drm_salvo_verdict verdict)
+{
+	struct salvo_outcome outcome = SALVO_OUTCOME(verdict);
+
+	outcome.task = salvo_kick_task(core->kick, salvo_hw_task_counter(core->hw));
+	outcome.core = core->number;
+	salvo_job_fail(core->job, outcome, core->fault_address);
+	core->verdict = verdict;
+}
+
+static void fail_strand(struct salvo_core *core, enum drm_salvo_verdict verdict)
+{
+	note_failure(core, verdict);
+	hand_to_watchdog(core, verdict);
+}
+
+/* A strand of many kicks is slow, not hung, when the CPU is late in serving its interrupts. */
 static void note_progress(struct salvo_core *core)
 {
 	unsigned long graced = jiffies + GRACE_JIFFIES;
@@ -208,44 +241,39 @@ static void note_progress(struct salvo_core *core)
 									    core->last_deadline;
 }
 
-/* Returns the job if these interrupts completed it. */
-static struct salvo_job *advance(struct salvo_core *core, u32 irqs)
+static void advance(struct salvo_core *core, u32 irqs)
 {
-	struct salvo_job *job = core->job;
-	const struct salvo_image *image = &job->program->image;
+	const struct salvo_program *program = core->job->program;
+	const struct salvo_kick *first = &program->image.kicks[core->strand->first_kick];
 
 	if (irqs & SALVO_IRQ_DMA_ERROR) {
-		hand_to_watchdog(core, DRM_SALVO_VERDICT_DEVICE_ERROR);
+		fail_strand(core, DRM_SALVO_VERDICT_DEVICE_ERROR);
 	} else if (!(irqs & core->kick->irq_mask)) {
 		/* Not ours to act on; the deadline still stands. */
-	} else if (core->kick + 1 < image->kicks + image->kick_count) {
+	} else if (core->kick + 1 < first + core->strand->kick_count &&
+		   !salvo_job_has_failed(core->job)) {
 		note_progress(core);
 		kick(core, core->kick + 1);
-	} else if (job->program->dispatch == DRM_SALVO_DISPATCH_INLINE) {
+	} else if (program->dispatch == DRM_SALVO_DISPATCH_INLINE) {
 		/* The interrupt may have come from the first sub-task, with engines still going. */
 		hand_to_watchdog(core, DRM_SALVO_VERDICT_DONE);
 	} else {
-		release(core);
-		return job;
+		end_strand(core);
 	}
-	return NULL;
 }
 
 static irqreturn_t salvo_core_irq(int irq, void *data)
 {
 	struct salvo_core *core = data;
-	struct salvo_job *done = NULL;
+	unsigned long flags;
 	u32 irqs = 0;
 
-	spin_lock(&core->lock);
+	spin_lock_irqsave(lock_of(core), flags);
 	if (core->powered)
 		irqs = salvo_hw_take_irqs(core->hw);
 	if (irqs && is_running(core))
-		done = advance(core, irqs);
-	spin_unlock(&core->lock);
-
-	if (done)
-		salvo_job_finish(done, DRM_SALVO_VERDICT_DONE, 0);
+		advance(core, irqs);
+	spin_unlock_irqrestore(lock_of(core), flags);
 	return IRQ_RETVAL(irqs);
 }
 
@@ -254,17 +282,17 @@ void salvo_core_iommu_fault(struct salvo_core *core, u32 address)
 {
 	unsigned long flags;
 
-	spin_lock_irqsave(&core->lock, flags);
+	spin_lock_irqsave(lock_of(core), flags);
 	if (is_running(core)) {
 		core->fault_address = address;
-		hand_to_watchdog(core, DRM_SALVO_VERDICT_FAULTED);
+		fail_strand(core, DRM_SALVO_VERDICT_FAULTED);
 	}
 	/* The access may be replayed for ever, and the IOMMU's driver logs each fault. */
 	if (!core->faulted) {
 		WRITE_ONCE(core->faulted, true);
 		disable_irq_nosync(core->hw->irq);
 	}
-	spin_unlock_irqrestore(&core->lock, flags);
+	spin_unlock_irqrestore(lock_of(core), flags);
 }
 
 /*
@@ -282,19 +310,19 @@ static bool has_time_left(struct salvo_core *core)
 	return true;
 }
 
-/* Pending unless there is a job whose time is up, or which was handed over. */
+/* Pending unless there is a strand whose time is up, or which was handed over. */
 static enum drm_salvo_verdict take_verdict(struct salvo_core *core)
 {
 	enum drm_salvo_verdict verdict;
 
-	spin_lock_irq(&core->lock);
+	spin_lock_irq(lock_of(core));
 	core->watchdog_set = false;
 	if (is_running(core) && has_time_left(core))
 		wake_watchdog_by(core, core->deadline);
 	else if (is_running(core))
-		core->verdict = DRM_SALVO_VERDICT_TIMED_OUT;
+		note_failure(core, DRM_SALVO_VERDICT_TIMED_OUT);
 	verdict = core->verdict;
-	spin_unlock_irq(&core->lock);
+	spin_unlock_irq(lock_of(core));
 	return verdict;
 }
 
@@ -302,7 +330,7 @@ static void salvo_core_watchdog(struct work_struct *work)
 {
 	struct salvo_core *core = container_of(work, struct salvo_core, watchdog.work);
 	enum drm_salvo_verdict verdict = take_verdict(core);
-	bool captured = false;
+	bool captured = false, cookie;
 
 	if (verdict == DRM_SALVO_VERDICT_PENDING)
 		return;
@@ -315,19 +343,25 @@ static void salvo_core_watchdog(struct work_struct *work)
 	reset(core);
 	mutex_unlock(&core->vm_lock);
 
-	release_and_finish(core, verdict);
+	cookie = dma_fence_begin_signalling();
+	spin_lock_irq(lock_of(core));
+	end_strand(core);
+	spin_unlock_irq(lock_of(core));
+	dma_fence_end_signalling(cookie);
+
 	if (captured)
 		salvo_dump_publish(core);
 }
 
-/* End the running job with ENODEV. The device is unplugged, so no other will follow. */
+/* Fail the core's job with ENODEV, and have its strand stopped. Does not wait for that. */
 void salvo_core_abort(struct salvo_core *core)
 {
-	spin_lock_irq(&core->lock);
+	lockdep_assert_held(lock_of(core));
+
+	if (core->job)
+		salvo_job_fail(core->job, SALVO_OUTCOME(DRM_SALVO_VERDICT_UNPLUGGED), 0);
 	if (is_running(core))
 		hand_to_watchdog(core, DRM_SALVO_VERDICT_UNPLUGGED);
-	spin_unlock_irq(&core->lock);
-	flush_delayed_work(&core->watchdog);
 }
 
 void salvo_core_forget_vm(struct salvo_core *core, struct salvo_vm *vm)
@@ -340,9 +374,9 @@ void salvo_core_forget_vm(struct salvo_core *core, struct salvo_vm *vm)
 
 void salvo_core_power_up(struct salvo_core *core)
 {
-	spin_lock_irq(&core->lock);
-	core->powered = true;
-	spin_unlock_irq(&core->lock);
+	spin_lock_irq(lock_of(core));
+	WRITE_ONCE(core->powered, true);
+	spin_unlock_irq(lock_of(core));
 }
 
 void salvo_core_power_down(struct salvo_core *core)
@@ -355,71 +389,44 @@ void salvo_core_power_down(struct salvo_core *core)
 	detach_vm(core);
 	mutex_unlock(&core->vm_lock);
 
-	spin_lock_irq(&core->lock);
+	spin_lock_irq(lock_of(core));
 	salvo_hw_mask_irqs(core->hw);
-	core->powered = false;
-	spin_unlock_irq(&core->lock);
+	WRITE_ONCE(core->powered, false);
+	spin_unlock_irq(lock_of(core));
 	synchronize_irq(core->hw->irq);
-}
-
-void salvo_core_pause(struct salvo_core *core, bool paused)
-{
-	spin_lock_irq(&core->lock);
-	core->paused = paused;
-	wake_up_all(&core->idle);
-	spin_unlock_irq(&core->lock);
-}
-
-/* Waits for the job of a paused core, which its deadline bounds. */
-void salvo_core_drain(struct salvo_core *core)
-{
-	spin_lock_irq(&core->lock);
-	wait_event_lock_irq(core->idle, !core->job, core->lock);
-	spin_unlock_irq(&core->lock);
 }
 
 u64 salvo_core_busy_ns(struct salvo_core *core)
 {
 	u64 busy_ns;
 
-	spin_lock_irq(&core->lock);
+	spin_lock_irq(lock_of(core));
 	busy_ns = core->busy_ns;
 	if (core->job)
 		busy_ns += ktime_to_ns(ktime_sub(ktime_get(), core->started_at));
-	spin_unlock_irq(&core->lock);
+	spin_unlock_irq(lock_of(core));
 	return busy_ns;
 }
 
-static void salvo_core_fini(struct drm_device *drm, void *data)
-{
-	struct salvo_core *core = data;
-
-	drm_sched_fini(&core->sched);
-}
-
-/* salvo_core_detach_hw() undoes the part that needs the hardware, and the DRM device the rest. */
 int salvo_core_init(struct salvo_core *core, struct salvo_device *sdev)
 {
 	static const char *const names[SALVO_MAX_CORES] = { "salvo0", "salvo1", "salvo2" };
-	const char *name = names[core->hw->index];
 
 	core->sdev = sdev;
 	core->number = core->hw->index;
+	INIT_WORK(&core->setup, salvo_core_setup);
 	INIT_DELAYED_WORK(&core->watchdog, salvo_core_watchdog);
 	salvo_dump_init(&core->dump);
 	mutex_init(&core->vm_lock);
-	spin_lock_init(&core->lock);
-	init_waitqueue_head(&core->idle);
 
-	return salvo_sched_init(&core->sched, &salvo_sched_ops, name, sdev->drm.dev) ?:
-	       drmm_add_action_or_reset(&sdev->drm, salvo_core_fini, core) ?:
-	       request_irq(core->hw->irq, salvo_core_irq, IRQF_SHARED, name, core);
+	return request_irq(core->hw->irq, salvo_core_irq, IRQF_SHARED, names[core->number], core);
 }
 
 void salvo_core_detach_hw(struct salvo_core *core)
 {
 	forget_fault(core);
 	free_irq(core->hw->irq, core);
+	flush_work(&core->setup);
 	cancel_delayed_work_sync(&core->watchdog);
 	core->hw = NULL;
 }

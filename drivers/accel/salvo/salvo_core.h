@@ -2,11 +2,9 @@
 #ifndef SALVO_CORE_H
 #define SALVO_CORE_H
 
-#include <drm/gpu_scheduler.h>
 #include <drm/salvo_accel.h>
+#include <linux/ktime.h>
 #include <linux/mutex.h>
-#include <linux/spinlock.h>
-#include <linux/wait.h>
 #include <linux/workqueue.h>
 
 #include "salvo_dump.h"
@@ -15,20 +13,21 @@ struct salvo_device;
 struct salvo_hw;
 struct salvo_job;
 struct salvo_kick;
+struct salvo_strand;
 struct salvo_vm;
 
 /**
  * struct salvo_core - What runs on one core. It lives as long as the DRM device.
  */
 struct salvo_core {
-	/** @sched: Hands over one job at a time. */
-	struct drm_gpu_scheduler sched;
 	/** @sdev: The NPU. */
 	struct salvo_device *sdev;
 	/** @hw: The hardware. Valid inside drm_dev_enter(), and while @job or @vm is set. */
 	struct salvo_hw *hw;
 	/** @number: The physical core number. */
 	unsigned int number;
+	/** @setup: Does what may sleep or take long before a strand's first kick. */
+	struct work_struct setup;
 	/** @watchdog: Resets the core at @deadline, or at once when @verdict is set. */
 	struct delayed_work watchdog;
 	/** @dump: The last failure, until it has been written out. */
@@ -39,25 +38,21 @@ struct salvo_core {
 	/** @vm: The attached address space, or NULL. Always NULL while unpowered. */
 	struct salvo_vm *vm;
 
-	/** @lock: Guards the fields below, and orders kicks against the interrupt. */
-	spinlock_t lock;
-	/** @idle: Woken when @job or @paused is cleared. */
-	wait_queue_head_t idle;
-	/** @powered: Registers may be touched. */
+	/** @powered: Registers may be touched. This and the rest are under &salvo_arbiter.lock. */
 	bool powered;
-	/** @paused: The system is going to sleep, so no job may claim the core. */
-	bool paused;
 	/** @faulted: An IOMMU fault has disabled the interrupt. The reset clears it, unlocked. */
 	bool faulted;
 	/** @job: The job that has claimed the core, or NULL. */
 	struct salvo_job *job;
+	/** @strand: The strand of it that the core runs. */
+	const struct salvo_strand *strand;
 	/** @kick: Its kick in flight, or NULL before the first. */
 	const struct salvo_kick *kick;
-	/** @verdict: Pending, or how @job will end once the watchdog has reset the core. */
+	/** @verdict: Pending, or how @strand will end once the watchdog has reset the core. */
 	enum drm_salvo_verdict verdict;
 	/** @fault_address: Where the IOMMU faulted, if that is the @verdict. */
 	u32 fault_address;
-	/** @deadline: When @job times out, in jiffies. */
+	/** @deadline: When @strand times out, in jiffies. */
 	unsigned long deadline;
 	/** @last_deadline: How far progress can push @deadline. */
 	unsigned long last_deadline;
@@ -76,15 +71,17 @@ struct salvo_core {
 int salvo_core_init(struct salvo_core *core, struct salvo_device *sdev);
 void salvo_core_detach_hw(struct salvo_core *core);
 
-void salvo_core_run(struct salvo_core *core, struct salvo_job *job);
-void salvo_core_iommu_fault(struct salvo_core *core, u32 address);
+/* These need &salvo_arbiter.lock. */
+int salvo_core_switch_cost(const struct salvo_core *core, const struct salvo_vm *vm);
+void salvo_core_start(struct salvo_core *core, struct salvo_job *job,
+		      const struct salvo_strand *strand);
 void salvo_core_abort(struct salvo_core *core);
+
+void salvo_core_iommu_fault(struct salvo_core *core, u32 address);
 void salvo_core_forget_vm(struct salvo_core *core, struct salvo_vm *vm);
 
 void salvo_core_power_up(struct salvo_core *core);
 void salvo_core_power_down(struct salvo_core *core);
-void salvo_core_pause(struct salvo_core *core, bool paused);
-void salvo_core_drain(struct salvo_core *core);
 u64 salvo_core_busy_ns(struct salvo_core *core);
 
 #endif

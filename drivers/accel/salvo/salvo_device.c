@@ -59,6 +59,9 @@ static int salvo_device_bind(struct device *dev)
 	sdev = devm_drm_dev_alloc(dev, &salvo_drm_driver, struct salvo_device, drm);
 	if (IS_ERR(sdev))
 		return PTR_ERR(sdev);
+	ret = salvo_arbiter_init(sdev) ?: salvo_latency_init(&sdev->latency, &sdev->drm);
+	if (ret)
+		return ret;
 	dev_set_drvdata(dev, sdev);
 
 	ret = component_bind_all(dev, sdev);
@@ -90,10 +93,8 @@ static void salvo_device_unbind(struct device *dev)
 {
 	struct salvo_device *sdev = dev_get_drvdata(dev);
 
-	/* From here no job starts: the schedulers end each with ENODEV as its turn comes. */
 	drm_dev_unplug(&sdev->drm);
-	for (unsigned int i = 0; i < sdev->core_count; i++)
-		salvo_core_abort(&sdev->cores[i]);
+	salvo_arbiter_unplug(sdev);
 
 	salvo_power_fini(sdev);
 	detach_cores(sdev, sdev->core_count);

@@ -4,13 +4,17 @@
 
 #include <drm/drm_device.h>
 
+#include "salvo_arbiter.h"
 #include "salvo_core.h"
 #include "salvo_devfreq.h"
+#include "salvo_latency.h"
 #include "salvo_limits.h"
 
 /**
  * struct salvo_device - The NPU. It outlives unbinding for as long as a client does.
  * @drm: The DRM device. Its parent has no IOMMU, and does all cache maintenance.
+ * @arbiter: Hands strands to the cores.
+ * @latency: Keeps the CPUs ready for barriers.
  * @cores: The cores that are present, in the device tree's order.
  * @core_count: How many there are.
  * @core_mask: Their physical numbers.
@@ -19,6 +23,8 @@
  */
 struct salvo_device {
 	struct drm_device drm;
+	struct salvo_arbiter arbiter;
+	struct salvo_latency latency;
 	struct salvo_core cores[SALVO_MAX_CORES];
 	unsigned int core_count;
 	u32 core_mask;

@@ -12,7 +12,7 @@
 #include "salvo_prime.h"
 #include "salvo_program.h"
 
-struct workqueue_struct *salvo_cleanup_wq, *salvo_watchdog_wq;
+struct workqueue_struct *salvo_cleanup_wq, *salvo_fence_wq;
 
 static int salvo_ioctl_get_param(struct drm_device *drm, void *data, struct drm_file *file)
 {
@@ -22,7 +22,8 @@ static int salvo_ioctl_get_param(struct drm_device *drm, void *data, struct drm_
 		[DRM_SALVO_PARAM_CORE_MASK] = sdev->core_mask,
 		[DRM_SALVO_PARAM_HW_VERSION] = sdev->hw_version,
 		[DRM_SALVO_PARAM_ADDRESS_SPACE] = SALVO_VM_SIZE,
-		[DRM_SALVO_PARAM_FEATURES] = 0,
+		[DRM_SALVO_PARAM_FEATURES] = DRM_SALVO_FEATURE_STRANDS |
+					     DRM_SALVO_FEATURE_FAILED_TASK,
 		[DRM_SALVO_PARAM_CLOCK_HZ] = READ_ONCE(sdev->devfreq.running_hz),
 		[DRM_SALVO_PARAM_DISPATCH_MODES] = salvo_dispatch_modes(),
 		SALVO_LIMIT_PARAMS
@@ -77,17 +78,16 @@ static int __init salvo_init(void)
 	salvo_cleanup_wq = alloc_workqueue("salvo-cleanup", WQ_UNBOUND, 0);
 	if (!salvo_cleanup_wq)
 		return ret;
-	salvo_watchdog_wq = alloc_workqueue("salvo-watchdog",
-					    WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
-	if (!salvo_watchdog_wq)
+	salvo_fence_wq = alloc_workqueue("salvo-fence", WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+	if (!salvo_fence_wq)
 		goto err_cleanup;
 	ret = salvo_device_register();
 	if (ret)
-		goto err_watchdog;
+		goto err_fence;
 	return 0;
 
-err_watchdog:
-	destroy_workqueue(salvo_watchdog_wq);
+err_fence:
+	destroy_workqueue(salvo_fence_wq);
 err_cleanup:
 	destroy_workqueue(salvo_cleanup_wq);
 	return ret;
@@ -97,7 +97,7 @@ module_init(salvo_init);
 static void __exit salvo_exit(void)
 {
 	salvo_device_unregister();
-	destroy_workqueue(salvo_watchdog_wq);
+	destroy_workqueue(salvo_fence_wq);
 	destroy_workqueue(salvo_cleanup_wq);
 }
 module_exit(salvo_exit);

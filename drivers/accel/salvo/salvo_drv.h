@@ -9,8 +9,8 @@ extern const struct drm_driver salvo_drm_driver;
 
 /* For work that no fence may depend on: it allocates, takes reservations or frees the device. */
 extern struct workqueue_struct *salvo_cleanup_wq;
-/* For the watchdogs, on which fences do depend. */
-extern struct workqueue_struct *salvo_watchdog_wq;
+/* For work on which fences do depend: the arbiter's, the cores' setup and their watchdogs. */
+extern struct workqueue_struct *salvo_fence_wq;
 
 drm_ioctl_t salvo_ioctl_bo_create;
 drm_ioctl_t salvo_ioctl_bo_sync;

@@ -50,6 +50,7 @@ bool salvo_dump_capture(struct salvo_core *core)
 		return false;
 
 	dump->program = salvo_program_get(core->job->program);
+	dump->copy = core->job->copy;
 	dump->kick = core->kick;
 	dump->verdict = core->verdict;
 	dump->fault_address = core->fault_address;
@@ -80,7 +81,7 @@ static size_t format_header(const struct salvo_core *core, char *text, u32 addre
 static void write_dump(struct salvo_core *core)
 {
 	struct salvo_dump *dump = &core->dump;
-	const struct salvo_copy *copy = salvo_program_copy(dump->program, core);
+	const struct salvo_copy *copy = dump->copy;
 	u32 first = dump->kick->offset / sizeof(u64);
 	u32 count = min_t(u32, dump->program->image.word_count - first, MAX_WORDS);
 	size_t size = HEADER_CHARS + count * WORD_CHARS, used;

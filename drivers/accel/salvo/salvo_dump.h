@@ -7,6 +7,7 @@
 
 #define SALVO_DUMP_REGS 12
 
+struct salvo_copy;
 struct salvo_core;
 struct salvo_kick;
 struct salvo_program;
@@ -15,6 +16,7 @@ struct salvo_program;
  * struct salvo_dump - A failed job, noted before the reset and reported after its fence.
  * @work: Writes the dump, which allocates and so cannot be done by the watchdog.
  * @program: The program, with a reference; NULL while there is nothing to write.
+ * @copy: The copy of it that ran.
  * @kick: The kick that was in flight.
  * @verdict: What went wrong.
  * @fault_address: Where the IOMMU faulted.
@@ -23,6 +25,7 @@ struct salvo_program;
 struct salvo_dump {
 	struct work_struct work;
 	struct salvo_program *program;
+	const struct salvo_copy *copy;
 	const struct salvo_kick *kick;
 	enum drm_salvo_verdict verdict;
 	u32 fault_address;

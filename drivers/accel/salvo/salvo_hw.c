@@ -57,6 +57,12 @@ void salvo_hw_kick(const struct salvo_hw *hw, const struct salvo_kick *kick, u32
 	writel(1, reg_address(hw, PC_OPERATION_ENABLE));
 }
 
+/* How many tasks of the kick in flight have ended. The bits above it are flags. */
+u32 salvo_hw_task_counter(const struct salvo_hw *hw)
+{
+	return FIELD_GET(PC_TASK_CON_TASK_NUMBER, salvo_hw_read(hw, PC_TASK_STATUS));
+}
+
 u32 salvo_hw_pending_irqs(const struct salvo_hw *hw)
 {
 	return salvo_hw_read(hw, PC_INTERRUPT_STATUS) & NPU_IRQ_ALL;

@@ -47,6 +47,7 @@ bool salvo_hw_iommu_is_enabled(const struct device_node *core);
 u32 salvo_hw_read(const struct salvo_hw *hw, u32 reg);
 u32 salvo_hw_version(const struct salvo_hw *hw);
 void salvo_hw_kick(const struct salvo_hw *hw, const struct salvo_kick *kick, u32 copy_address);
+u32 salvo_hw_task_counter(const struct salvo_hw *hw);
 u32 salvo_hw_pending_irqs(const struct salvo_hw *hw);
 u32 salvo_hw_take_irqs(const struct salvo_hw *hw);
 void salvo_hw_mask_irqs(const struct salvo_hw *hw);

@@ -128,6 +128,9 @@ int salvo_image_build(struct salvo_image *image, const struct salvo_source *sour
 /* Fill @copy, which the NPU sees at the 64-byte aligned @address. Never reads @copy. */
 void salvo_image_place(const struct salvo_image *image, u64 *copy, u32 address);
 
+/* Fill @copy from the copy @from, which the NPU sees @distance bytes lower. Then bind each slot. */
+void salvo_image_move(const struct salvo_image *image, u64 *copy, const u64 *from, u32 distance);
+
 /* Free what only salvo_image_place() needs. */
 void salvo_image_drop_words(struct salvo_image *image);
 

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The life of a job: created by SUBMIT, run or cancelled by a scheduler, finished and freed. */
+/* What a job holds, from SUBMIT until shortly after its fence has signalled. */
 
+#include <linux/mm.h>
 #include <linux/slab.h>
 
 #include "salvo_bo.h"
 #include "salvo_client.h"
-#include "salvo_compat.h"
 #include "salvo_drv.h"
-#include "salvo_fence.h"
 #include "salvo_job.h"
 #include "salvo_power.h"
 #include "salvo_program.h"
@@ -16,70 +15,68 @@
 #define CREATE_TRACE_POINTS
 #include "salvo_trace.h"
 
-static struct salvo_job *to_salvo_job(struct drm_sched_job *sched_job)
-{
-	return container_of(sched_job, struct salvo_job, sched);
-}
-
-/* The job's PM reference means that run_job never has to wake the NPU. */
-static int power_get(struct salvo_device *sdev)
+/* With a PM reference for each job, nothing on the way to a fence has to wake the NPU. */
+static int power_get(struct salvo_job *job)
 {
 	int idx, ret;
 
-	if (!drm_dev_enter(&sdev->drm, &idx))
+	if (!drm_dev_enter(&job->sdev->drm, &idx))
 		return -ENODEV;
-	ret = salvo_power_get(sdev);
+	ret = salvo_power_get(job->sdev);
 	drm_dev_exit(idx);
+	if (!ret && job->program->image.strand_count > 1)
+		salvo_latency_get(&job->sdev->latency);
 	return ret;
 }
 
-/* On success the job owns the caller's references to @queue and @program. */
-struct salvo_job *salvo_job_create(struct salvo_queue *queue, struct salvo_program *program)
+static void power_put(struct salvo_job *job)
 {
-	u32 slots = program->image.slot_count;
-	struct salvo_job *job;
-	int ret = -ENOMEM;
+	if (job->program->image.strand_count > 1)
+		salvo_latency_put(&job->sdev->latency);
+	salvo_power_put(job->sdev);
+}
 
-	job = kvzalloc(struct_size(job, uses, slots) + slots * sizeof(*job->addresses),
-		       GFP_KERNEL_ACCOUNT);
+/* Takes its own references to @queue and @program. */
+struct salvo_job *salvo_job_create(struct salvo_queue *queue, struct salvo_program *program,
+				   u32 max_uses)
+{
+	size_t address_bytes = array_size(program->image.slot_count, sizeof(u32));
+	struct salvo_job *job;
+	int ret;
+
+	job = kvzalloc(size_add(struct_size(job, uses, max_uses), address_bytes),
+		       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!job)
 		return ERR_PTR(-ENOMEM);
 	job->sdev = queue->client->sdev;
 	job->queue = queue;
 	job->program = program;
-	job->addresses = (u32 *)(job->uses + slots);
+	job->addresses = (u32 *)(job->uses + max_uses);
+	salvo_deps_init(&job->deps);
 
 	job->fence = salvo_fence_alloc();
-	if (!job->fence)
+	ret = job->fence ? salvo_program_add_job(program, queue->fence_context) : -ENOMEM;
+	if (ret)
 		goto err_free;
-	ret = salvo_sched_job_init(&job->sched, &queue->entity, queue->client->id);
+	ret = power_get(job);
 	if (ret)
-		goto err_fence;
-	ret = power_get(job->sdev);
-	if (ret)
-		goto err_sched;
+		goto err_program;
+
+	salvo_queue_get(queue);
+	salvo_program_get(program);
 	return job;
 
-err_sched:
-	drm_sched_job_cleanup(&job->sched);
-err_fence:
-	salvo_fence_discard(job->fence);
+err_program:
+	salvo_program_remove_job(program);
 err_free:
+	salvo_fence_discard(job->fence);
 	kvfree(job);
 	return ERR_PTR(ret);
 }
 
-static void drop_scheduling(struct salvo_job *job)
-{
-	drm_sched_job_cleanup(&job->sched);
-	salvo_power_put(job->sdev);
-	for (u32 i = 0; i < job->in_fence_count; i++)
-		dma_fence_put(job->in_fences[i]);
-	kfree(job->in_fences);
-}
-
 static void drop_objects(struct salvo_job *job)
 {
+	salvo_deps_fini(&job->deps);
 	while (job->use_count)
 		salvo_mapping_put(job->uses[--job->use_count].mapping);
 	if (job->program)
@@ -100,10 +97,11 @@ static bool drop_shared_objects(struct salvo_job *job)
 	return refcount_dec_not_one(&job->queue->ref.refcount);
 }
 
-/* Undo salvo_job_create() for a job that was never armed. */
+/* Undo salvo_job_create() for a job that was never queued. */
 void salvo_job_discard(struct salvo_job *job)
 {
-	drop_scheduling(job);
+	salvo_program_remove_job(job->program);
+	power_put(job);
 	drop_objects(job);
 	salvo_fence_discard(job->fence);
 	kvfree(job);
@@ -112,7 +110,7 @@ void salvo_job_discard(struct salvo_job *job)
 /* The fence goes last, because it pins the module. */
 static void free_job(struct salvo_job *job)
 {
-	struct dma_fence *fence = job->fence;
+	struct dma_fence *fence = &job->fence->base;
 
 	kvfree(job);
 	dma_fence_put(fence);
@@ -124,24 +122,6 @@ static void salvo_job_free_work(struct work_struct *work)
 
 	drop_objects(job);
 	free_job(job);
-}
-
-/*
- * The scheduler runs no job until this returns. A last reference can lead to a reservation lock,
- * or to freeing this very scheduler, so those are dropped elsewhere.
- */
-static void salvo_sched_free_job(struct drm_sched_job *sched_job)
-{
-	struct salvo_job *job = to_salvo_job(sched_job);
-
-	salvo_queue_forget_fence(job->queue, job->fence);
-	drop_scheduling(job);
-	if (drop_shared_objects(job)) {
-		free_job(job);
-		return;
-	}
-	INIT_WORK(&job->free_work, salvo_job_free_work);
-	queue_work(salvo_cleanup_wq, &job->free_work);
 }
 
 static void locate_fault(const struct salvo_job *job, u32 address, struct salvo_outcome *outcome)
@@ -157,51 +137,35 @@ static void locate_fault(const struct salvo_job *job, u32 address, struct salvo_
 	}
 }
 
-/* Called once per job, from any context. The job may be gone when this returns. */
-void salvo_job_finish(struct salvo_job *job, enum drm_salvo_verdict verdict, u32 fault_address)
+/* Only the first failure counts. */
+void salvo_job_fail(struct salvo_job *job, struct salvo_outcome outcome, u32 fault_address)
 {
-	struct salvo_outcome outcome = { .verdict = verdict, .fault_slot = DRM_SALVO_NONE };
+	lockdep_assert_held(&job->sdev->arbiter.lock);
 
-	if (verdict == DRM_SALVO_VERDICT_FAULTED)
+	if (salvo_job_has_failed(job))
+		return;
+	if (outcome.verdict == DRM_SALVO_VERDICT_FAULTED)
 		locate_fault(job, fault_address, &outcome);
-
-	trace_salvo_done(job->fence, verdict);
-	salvo_queue_record(job->queue, job->fence->seqno, &outcome);
-	salvo_fence_signal(job->fence, verdict);
+	job->fence->outcome = outcome;
 }
 
-static bool is_cancelled(struct salvo_job *job)
+/* Signal the fence, whose outcome is final. The job may be gone when this returns. */
+void salvo_job_finish(struct salvo_job *job)
 {
-	for (u32 i = 0; i < job->in_fence_count; i++)
-		if (dma_fence_get_status(job->in_fences[i]) < 0)
-			return true;
-	return salvo_queue_is_cancelled(job->queue, job->fence->seqno);
+	lockdep_assert_held(&job->sdev->arbiter.lock);
+
+	trace_salvo_done(&job->fence->base, job->fence->outcome.verdict);
+	salvo_program_remove_job(job->program);
+	salvo_program_forget_addresses(job->program, job->addresses);
+	salvo_fence_signal(job->fence);
+	power_put(job);
+
+	/* Most jobs hold nothing whose release sleeps, and so cost no thread's wake-up. */
+	if (!salvo_deps_hold_fences(&job->deps) && !is_vmalloc_addr(job) &&
+	    drop_shared_objects(job)) {
+		free_job(job);
+		return;
+	}
+	INIT_WORK(&job->free_work, salvo_job_free_work);
+	queue_work(salvo_cleanup_wq, &job->free_work);
 }
-
-static struct dma_fence *salvo_sched_run_job(struct drm_sched_job *sched_job)
-{
-	struct salvo_core *core = container_of(sched_job->sched, struct salvo_core, sched);
-	struct salvo_job *job = to_salvo_job(sched_job);
-	struct dma_fence *fence = dma_fence_get(job->fence);
-	bool cookie = dma_fence_begin_signalling();
-	bool plugged, run;
-	int idx;
-
-	plugged = drm_dev_enter(&job->sdev->drm, &idx);
-	run = plugged && !is_cancelled(job);
-	if (!run)
-		salvo_job_finish(job, plugged ? DRM_SALVO_VERDICT_CANCELLED :
-						DRM_SALVO_VERDICT_UNPLUGGED, 0);
-	dma_fence_end_signalling(cookie);
-
-	if (run)
-		salvo_core_run(core, job);
-	if (plugged)
-		drm_dev_exit(idx);
-	return fence;
-}
-
-const struct drm_sched_backend_ops salvo_sched_ops = {
-	.run_job = salvo_sched_run_job,
-	.free_job = salvo_sched_free_job,
-};

@@ -2,9 +2,13 @@
 #ifndef SALVO_JOB_H
 #define SALVO_JOB_H
 
-#include <drm/gpu_scheduler.h>
-#include <drm/salvo_accel.h>
+#include <linux/llist.h>
+#include <linux/workqueue.h>
 
+#include "salvo_deps.h"
+#include "salvo_fence.h"
+
+struct salvo_copy;
 struct salvo_mapping;
 struct salvo_program;
 struct salvo_queue;
@@ -23,36 +27,47 @@ struct salvo_use {
 
 /**
  * struct salvo_job - One run of a program.
- * @sched: The scheduler's part.
  * @sdev: The NPU.
  * @queue: Its queue, with a reference.
  * @program: Its program, with a reference.
  * @fence: Signals when it ends.
- * @free_work: Drops the references that turn out to be the last.
- * @in_fences: The explicit dependencies, kept for their errors.
- * @in_fence_count: Length of @in_fences.
+ * @deps: What must signal before it starts.
+ * @queue_link: In &salvo_queue.jobs. This and the next four are under &salvo_arbiter.lock.
+ * @due_link: In &salvo_arbiter.due.
+ * @copy: What its cores fetch. Valid while @cores_held is not zero.
+ * @cores_held: How many of its strands are running.
+ * @next_strand: The first strand that has not started.
+ * @free_work: Drops what cannot be dropped in an interrupt.
  * @use_count: How many of @uses are filled.
  * @addresses: Each slot's address.
- * @uses: Its buffers, with room for one per slot.
+ * @uses: Its buffers.
  */
 struct salvo_job {
-	struct drm_sched_job sched;
 	struct salvo_device *sdev;
 	struct salvo_queue *queue;
 	struct salvo_program *program;
-	struct dma_fence *fence;
+	struct salvo_fence *fence;
+	struct salvo_deps deps;
+	struct list_head queue_link;
+	struct llist_node due_link;
+	struct salvo_copy *copy;
+	u32 cores_held;
+	u32 next_strand;
 	struct work_struct free_work;
-	struct dma_fence **in_fences;
-	u32 in_fence_count;
 	u32 use_count;
 	u32 *addresses;
 	struct salvo_use uses[];
 };
 
-extern const struct drm_sched_backend_ops salvo_sched_ops;
+static inline bool salvo_job_has_failed(const struct salvo_job *job)
+{
+	return job->fence->outcome.verdict != DRM_SALVO_VERDICT_PENDING;
+}
 
-struct salvo_job *salvo_job_create(struct salvo_queue *queue, struct salvo_program *program);
+struct salvo_job *salvo_job_create(struct salvo_queue *queue, struct salvo_program *program,
+				   u32 max_uses);
 void salvo_job_discard(struct salvo_job *job);
-void salvo_job_finish(struct salvo_job *job, enum drm_salvo_verdict verdict, u32 fault_address);
+void salvo_job_fail(struct salvo_job *job, struct salvo_outcome outcome, u32 fault_address);
+void salvo_job_finish(struct salvo_job *job);
 
 #endif

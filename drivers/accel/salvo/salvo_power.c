@@ -70,13 +70,7 @@ static int salvo_runtime_suspend(struct device *dev)
 	return 0;
 }
 
-static void pause_cores(struct salvo_device *sdev, bool paused)
-{
-	for (unsigned int i = 0; i < sdev->core_count; i++)
-		salvo_core_pause(&sdev->cores[i], paused);
-}
-
-/* Running jobs finish first. Queued ones keep their PM references and run after the wake-up. */
+/* Running strands finish first. Jobs keep their PM references, and go on after the wake-up. */
 static int salvo_power_sleep(struct device *dev)
 {
 	struct salvo_device *sdev = dev_get_drvdata(dev);
@@ -85,13 +79,10 @@ static int salvo_power_sleep(struct device *dev)
 	if (!sdev)
 		return 0;
 
-	pause_cores(sdev, true);
-	for (unsigned int i = 0; i < sdev->core_count; i++)
-		salvo_core_drain(&sdev->cores[i]);
-
+	salvo_arbiter_pause(sdev);
 	ret = pm_runtime_force_suspend(dev);
 	if (ret)
-		pause_cores(sdev, false);
+		salvo_arbiter_resume(sdev);
 	return ret;
 }
 
@@ -105,7 +96,7 @@ static int salvo_power_wake(struct device *dev)
 
 	/* After a failure too: the cores then fail their jobs, so that the fences end. */
 	ret = pm_runtime_force_resume(dev);
-	pause_cores(sdev, false);
+	salvo_arbiter_resume(sdev);
 	return ret;
 }
 

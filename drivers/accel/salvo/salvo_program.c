@@ -1,20 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* PROGRAM_CREATE: copy the client's words, validate the copy, and lay it out for each core. */
+/* PROGRAM_CREATE: copy the client's words, validate the copy, and lay it out for the NPU. */
 
 #include <drm/drm_print.h>
 #include <linux/capability.h>
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
-#include <linux/vmalloc.h>
 
 #include "salvo_array.h"
-#include "salvo_bo.h"
 #include "salvo_client.h"
 #include "salvo_drv.h"
 #include "salvo_program.h"
-
-#define COPY_ALIGN 64
 
 static const char *const dispatch_names[] = {
 	[DRM_SALVO_DISPATCH_LINKED] = "linked",
@@ -77,105 +73,90 @@ u32 salvo_dispatch_modes(void)
 	return modes;
 }
 
-/* Each array is read from the client once. Everything after this sees only the copies. */
-static int build_image(struct salvo_program *program, struct drm_salvo_program_create *args)
+static int add_copy(struct salvo_program *program)
 {
-	const struct drm_salvo_array words = { args->words, args->word_count, sizeof(u64) };
-	struct salvo_source source = {
-		.word_count = args->word_count,
-		.reloc_count = args->relocs.count,
-		.slot_count = args->slots.count,
-		.dispatch = program->dispatch,
-	};
-	int ret;
+	struct salvo_arbiter *arbiter = &program->client->sdev->arbiter;
+	struct salvo_copy *copy;
 
-	ret = salvo_source_check_counts(&source, &args->refusal);
-	if (ret)
-		return ret;
+	copy = salvo_copy_create(program->client, &program->image, program->copies[0]);
+	if (IS_ERR(copy))
+		return PTR_ERR(copy);
 
-	source.slots = salvo_array_copy(&args->slots, sizeof(*source.slots));
-	if (IS_ERR(source.slots))
-		return PTR_ERR(source.slots);
-
-	source.relocs = salvo_array_copy(&args->relocs, sizeof(*source.relocs));
-	ret = PTR_ERR_OR_ZERO(source.relocs);
-	if (ret)
-		goto out_slots;
-
-	source.words = salvo_array_copy(&words, sizeof(*source.words));
-	ret = PTR_ERR_OR_ZERO(source.words);
-	if (ret)
-		goto out_relocs;
-
-	ret = salvo_image_build(&program->image, &source, &args->refusal);
-
-	kvfree(source.words);
-out_relocs:
-	kvfree(source.relocs);
-out_slots:
-	kvfree(source.slots);
-	return ret;
-}
-
-static int place_copies(struct salvo_program *program)
-{
-	struct salvo_image *image = &program->image;
-	unsigned int count = program->client->sdev->core_count;
-	size_t stride = ALIGN(image->word_count * sizeof(u64), COPY_ALIGN);
-	/* The PC may prefetch past the last task, so a zeroed page follows. */
-	size_t size = PAGE_ALIGN(count * stride) + PAGE_SIZE;
-	struct salvo_mapping *memory;
-	void *view;
-	u32 *bound;
-
-	memory = salvo_mapping_create_private(program->client, size);
-	if (IS_ERR(memory))
-		return PTR_ERR(memory);
-	program->memory = memory;
-
-	/* Write-combined, so that patching an address needs no cache maintenance. */
-	view = vmap(memory->bo->shmem.pages, size >> PAGE_SHIFT, VM_MAP,
-		    pgprot_writecombine(PAGE_KERNEL));
-	bound = kcalloc(count * image->slot_count, sizeof(*bound), GFP_KERNEL_ACCOUNT);
-	program->copies[0] = (struct salvo_copy){ .words = view, .bound = bound };
-	if (!view || !bound)
-		return -ENOMEM;
-
-	for (unsigned int i = 0; i < count; i++) {
-		struct salvo_copy *copy = &program->copies[i];
-
-		copy->words = view + i * stride;
-		copy->address = memory->node.start + i * stride;
-		copy->bound = bound + i * image->slot_count;
-		salvo_image_place(image, copy->words, copy->address);
-		cond_resched();
-	}
-	salvo_image_drop_words(image);
+	spin_lock_irq(&arbiter->lock);
+	program->copies[program->copy_count++] = copy;
+	spin_unlock_irq(&arbiter->lock);
 	return 0;
 }
 
-/* Costs only the relocations of the slots that moved since this core last ran the program. */
-void salvo_program_bind(struct salvo_program *program, struct salvo_core *core,
-			const u32 *addresses)
+/*
+ * Jobs of one queue never overlap, so most programs stay at one copy. Another is made when a job
+ * for a different queue could overlap with as many jobs as there are copies.
+ */
+int salvo_program_add_job(struct salvo_program *program, u64 timeline)
 {
-	struct salvo_copy *copy = salvo_program_copy(program, core);
+	int ret = 0;
 
-	for (u32 slot = 0; slot < program->image.slot_count; slot++) {
-		if (copy->bound[slot] == addresses[slot])
-			continue;
-		salvo_image_bind(&program->image, copy->words, slot, addresses[slot]);
-		copy->bound[slot] = addresses[slot];
+	lockdep_assert_held(&program->client->submit_lock);
+
+	if (timeline != program->last_timeline &&
+	    atomic_read(&program->jobs) >= program->copy_count &&
+	    program->copy_count < program->client->sdev->core_count)
+		ret = add_copy(program);
+	/* In a full address space, the jobs take turns with the copies that there are. */
+	if (ret && ret != -ENOSPC)
+		return ret;
+
+	program->last_timeline = timeline;
+	atomic_inc(&program->jobs);
+	return 0;
+}
+
+void salvo_program_remove_job(struct salvo_program *program)
+{
+	atomic_dec(&program->jobs);
+}
+
+bool salvo_program_has_free_copy(const struct salvo_program *program)
+{
+	for (unsigned int i = 0; i < program->copy_count; i++)
+		if (!program->copies[i]->taken)
+			return true;
+	return false;
+}
+
+/* Takes the free copy that needs the least patching. There must be one. */
+struct salvo_copy *salvo_program_take_copy(struct salvo_program *program, const u32 *addresses)
+{
+	struct salvo_copy *best = NULL;
+	u32 least = U32_MAX;
+
+	for (unsigned int i = 0; least && i < program->copy_count; i++) {
+		struct salvo_copy *copy = program->copies[i];
+		u32 cost = copy->taken ? U32_MAX : salvo_copy_cost(copy, addresses);
+
+		if (cost < least) {
+			least = cost;
+			best = copy;
+		}
 	}
+	salvo_copy_take(best, addresses, least);
+	return best;
+}
+
+/* The job with these addresses has ended, and a later one may get its memory. */
+void salvo_program_forget_addresses(struct salvo_program *program, const u32 *addresses)
+{
+	for (unsigned int i = 0; i < program->copy_count; i++)
+		if (program->copies[i]->addresses == addresses)
+			program->copies[i]->addresses = NULL;
 }
 
 static void salvo_program_release(struct kref *ref)
 {
 	struct salvo_program *program = container_of(ref, struct salvo_program, ref);
 
-	kfree(program->copies[0].bound);
-	vunmap(program->copies[0].words);
-	if (program->memory)
-		salvo_mapping_put(program->memory);
+	while (program->copy_count)
+		salvo_copy_destroy(program->copies[--program->copy_count]);
 	salvo_image_free(&program->image);
 	salvo_handles_uncharge(&program->client->programs);
 	salvo_client_put(program->client);
@@ -210,43 +191,105 @@ static struct salvo_program *salvo_program_alloc(struct salvo_client *client)
 	return program;
 }
 
+/* A program with no handle, from a @source in kernel memory. Its dispatch is only a wish. */
+struct salvo_program *salvo_program_create(struct salvo_client *client,
+					   const struct salvo_source *source,
+					   struct drm_salvo_refusal *refusal)
+{
+	int dispatch = choose_dispatch(source->dispatch), ret;
+	struct salvo_source granted = *source;
+	struct salvo_program *program;
+
+	if (dispatch < 0)
+		return ERR_PTR(dispatch);
+	program = salvo_program_alloc(client);
+	if (IS_ERR(program))
+		return program;
+
+	program->dispatch = dispatch;
+	granted.dispatch = dispatch;
+	ret = salvo_image_build(&program->image, &granted, refusal) ?: add_copy(program);
+	if (ret) {
+		drm_dbg(&client->sdev->drm, "program refused: %d, reason %u at word %u\n", ret,
+			refusal->reason, refusal->word);
+		salvo_program_put(program);
+		return ERR_PTR(ret);
+	}
+
+	salvo_image_drop_words(&program->image);
+	program->timeout_jiffies = nsecs_to_jiffies(program->image.timeout_ns) + 1;
+	return program;
+}
+
+/* Each array is read from the client once. Everything after this sees only the copies. */
+static struct salvo_program *create_from_user(struct salvo_client *client,
+					      struct drm_salvo_program_create *args)
+{
+	const struct drm_salvo_array words = { args->words, args->word_count, sizeof(u64) };
+	struct salvo_source source = {
+		.word_count = args->word_count,
+		.reloc_count = args->relocs.count,
+		.slot_count = args->slots.count,
+		.dispatch = args->dispatch,
+	};
+	struct salvo_program *program;
+	int ret;
+
+	ret = salvo_source_check_counts(&source, &args->refusal);
+	if (ret)
+		return ERR_PTR(ret);
+
+	source.slots = salvo_array_copy(&args->slots, sizeof(*source.slots));
+	if (IS_ERR(source.slots))
+		return ERR_CAST(source.slots);
+
+	source.relocs = salvo_array_copy(&args->relocs, sizeof(*source.relocs));
+	if (IS_ERR(source.relocs)) {
+		program = ERR_CAST(source.relocs);
+		goto out_slots;
+	}
+
+	source.words = salvo_array_copy(&words, sizeof(*source.words));
+	if (IS_ERR(source.words)) {
+		program = ERR_CAST(source.words);
+		goto out_relocs;
+	}
+
+	program = salvo_program_create(client, &source, &args->refusal);
+
+	kvfree(source.words);
+out_relocs:
+	kvfree(source.relocs);
+out_slots:
+	kvfree(source.slots);
+	return program;
+}
+
 int salvo_ioctl_program_create(struct drm_device *drm, void *data, struct drm_file *file)
 {
 	struct drm_salvo_program_create *args = data;
 	struct salvo_client *client = file->driver_priv;
 	struct salvo_program *program;
-	int dispatch, ret;
+	int ret;
 
 	memset(&args->refusal, 0, sizeof(args->refusal));
 	if (args->flags || args->pad)
 		return -EINVAL;
-	dispatch = choose_dispatch(args->dispatch);
-	if (dispatch < 0)
-		return dispatch;
+	ret = choose_dispatch(args->dispatch);
+	if (ret < 0)
+		return ret;
 
-	program = salvo_program_alloc(client);
+	program = create_from_user(client, args);
 	if (IS_ERR(program))
 		return PTR_ERR(program);
-	program->dispatch = dispatch;
 
-	ret = build_image(program, args) ?: place_copies(program);
-	if (ret)
-		goto err_put;
-
-	program->timeout_jiffies = nsecs_to_jiffies(program->image.timeout_ns) + 1;
-	args->dispatch_used = dispatch;
+	args->dispatch_used = program->dispatch;
 	args->task_count = program->image.task_count;
 	args->kick_count = program->image.kick_count;
 	args->timeout_ns = program->image.timeout_ns;
 	ret = salvo_handles_add(&client->programs, &program->ref, &args->program);
 	if (ret)
-		goto err_put;
-	return 0;
-
-err_put:
-	drm_dbg(drm, "program refused: %d, reason %u at word %u\n", ret, args->refusal.reason,
-		args->refusal.word);
-	salvo_program_put(program);
+		salvo_program_put(program);
 	return ret;
 }
 

@@ -4,33 +4,23 @@
 
 #include <linux/kref.h>
 
+#include "salvo_copy.h"
 #include "salvo_device.h"
 #include "salvo_image.h"
 
 struct salvo_client;
-struct salvo_mapping;
 
 /**
- * struct salvo_copy - The words that one core fetches. Only that core's current job touches it.
- * @words: The kernel's write-combined view.
- * @address: Where the NPU sees it.
- * @bound: The address that each slot is patched for, or zero.
- */
-struct salvo_copy {
-	u64 *words;
-	u32 address;
-	u32 *bound;
-};
-
-/**
- * struct salvo_program - A validated program, ready on every core.
+ * struct salvo_program - A validated program, ready for any core.
  * @ref: One for the handle and one per job. The last put sleeps.
  * @client: The owner, with a reference.
  * @image: What the validator and the linker made of it.
  * @dispatch: The mode that it was linked for.
- * @timeout_jiffies: How long a job may hold a core.
- * @memory: Holds the copies.
- * @copies: One per entry of &salvo_device.cores, so that cores need not take turns.
+ * @timeout_jiffies: How long a strand may hold a core.
+ * @jobs: How many of its jobs have not ended.
+ * @last_timeline: The fence context of its latest job's queue. Under &salvo_client.submit_lock.
+ * @copy_count: Length of @copies. It grows under that lock and &salvo_arbiter.lock together.
+ * @copies: One for each job that can hold cores at the same time.
  */
 struct salvo_program {
 	struct kref ref;
@@ -38,15 +28,11 @@ struct salvo_program {
 	struct salvo_image image;
 	enum drm_salvo_dispatch dispatch;
 	unsigned long timeout_jiffies;
-	struct salvo_mapping *memory;
-	struct salvo_copy copies[SALVO_MAX_CORES];
+	atomic_t jobs;
+	u64 last_timeline;
+	unsigned int copy_count;
+	struct salvo_copy *copies[SALVO_MAX_CORES];
 };
-
-static inline struct salvo_copy *salvo_program_copy(struct salvo_program *program,
-						    const struct salvo_core *core)
-{
-	return &program->copies[core - core->sdev->cores];
-}
 
 static inline struct salvo_program *salvo_program_get(struct salvo_program *program)
 {
@@ -54,11 +40,20 @@ static inline struct salvo_program *salvo_program_get(struct salvo_program *prog
 	return program;
 }
 
+struct salvo_program *salvo_program_create(struct salvo_client *client,
+					   const struct salvo_source *source,
+					   struct drm_salvo_refusal *refusal);
 struct salvo_program *salvo_program_lookup(struct salvo_client *client, u32 handle);
 void salvo_program_put(struct salvo_program *program);
 int salvo_program_destroy(struct salvo_client *client, u32 handle);
-void salvo_program_bind(struct salvo_program *program, struct salvo_core *core,
-			const u32 *addresses);
 u32 salvo_dispatch_modes(void);
+
+int salvo_program_add_job(struct salvo_program *program, u64 timeline);
+void salvo_program_remove_job(struct salvo_program *program);
+
+/* These need &salvo_arbiter.lock. */
+bool salvo_program_has_free_copy(const struct salvo_program *program);
+struct salvo_copy *salvo_program_take_copy(struct salvo_program *program, const u32 *addresses);
+void salvo_program_forget_addresses(struct salvo_program *program, const u32 *addresses);
 
 #endif

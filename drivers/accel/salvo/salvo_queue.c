@@ -1,117 +1,151 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Queues: scheduler entities that number their jobs and remember how each ended. */
+/* Queues: they order and number their jobs, and remember how each ended. */
 
 #include <linux/capability.h>
 #include <linux/slab.h>
 
 #include "salvo_client.h"
-#include "salvo_compat.h"
 #include "salvo_device.h"
 #include "salvo_drv.h"
 #include "salvo_queue.h"
 
 static_assert(SALVO_VERDICT_HISTORY > SALVO_MAX_QUEUED_JOBS);
 
-static struct salvo_record *record_of(struct salvo_queue *queue, u64 seqno)
+static struct salvo_arbiter *arbiter_of(const struct salvo_queue *queue)
 {
-	lockdep_assert_held(&queue->lock);
-
-	return &queue->history[(u32)seqno % SALVO_VERDICT_HISTORY];
+	return &queue->client->sdev->arbiter;
 }
 
-bool salvo_queue_has_room(struct salvo_queue *queue, u64 seqno)
+static bool is_forgotten(const struct salvo_queue *queue, u64 seqno)
 {
-	bool has_room;
-
-	spin_lock_irq(&queue->lock);
-	has_room = seqno - queue->finished <= SALVO_MAX_QUEUED_JOBS;
-	spin_unlock_irq(&queue->lock);
-	return has_room;
+	return queue->submitted - seqno >= SALVO_VERDICT_HISTORY;
 }
 
-/* From here on, a failure cancels the jobs up to @seqno too. */
-void salvo_queue_book(struct salvo_queue *queue, u64 seqno)
+static void forget_failure(struct salvo_fence *fence)
 {
-	spin_lock_irq(&queue->lock);
-	queue->booked = max(queue->booked, seqno);
-	spin_unlock_irq(&queue->lock);
+	list_del(&fence->link);
+	dma_fence_put(&fence->base);
 }
 
-void salvo_queue_add(struct salvo_queue *queue, struct dma_fence *fence)
+/* Returns whether @job, which has the next number, is the first in the queue. */
+bool salvo_queue_append(struct salvo_queue *queue, struct salvo_job *job)
 {
-	spin_lock_irq(&queue->lock);
-	queue->submitted = fence->seqno;
-	*record_of(queue, fence->seqno) = (struct salvo_record){ .fence = fence };
-	spin_unlock_irq(&queue->lock);
+	struct salvo_fence *oldest;
+
+	lockdep_assert_held(&arbiter_of(queue)->lock);
+
+	WRITE_ONCE(queue->submitted, job->fence->base.seqno);
+	oldest = list_first_entry_or_null(&queue->failures, struct salvo_fence, link);
+	if (oldest && is_forgotten(queue, oldest->base.seqno))
+		forget_failure(oldest);
+
+	list_add_tail(&job->queue_link, &queue->jobs);
+	return list_is_singular(&queue->jobs);
 }
 
-bool salvo_queue_is_cancelled(struct salvo_queue *queue, u64 seqno)
+/* Take off the first job, whose outcome is final. Returns the next, or NULL. */
+struct salvo_job *salvo_queue_pop(struct salvo_queue *queue)
 {
-	bool cancelled;
+	struct salvo_job *job = salvo_queue_first(queue);
+	struct salvo_fence *fence = job->fence;
 
-	spin_lock_irq(&queue->lock);
-	cancelled = seqno <= queue->cancel_through;
-	spin_unlock_irq(&queue->lock);
-	return cancelled;
+	lockdep_assert_held(&arbiter_of(queue)->lock);
+
+	list_del(&job->queue_link);
+	WRITE_ONCE(queue->finished, fence->base.seqno);
+	if (fence->outcome.verdict != DRM_SALVO_VERDICT_DONE) {
+		dma_fence_get(&fence->base);
+		list_add_tail(&fence->link, &queue->failures);
+		/* A job that an earlier failure swept up must not take later submits with it. */
+		if (!queue->keeps_going && !salvo_queue_cancels(queue, job))
+			queue->cancel_through = queue->submitted;
+	}
+	return salvo_queue_first(queue);
 }
 
-void salvo_queue_record(struct salvo_queue *queue, u64 seqno, const struct salvo_outcome *outcome)
+bool salvo_queue_has_room(const struct salvo_queue *queue, u64 seqno)
 {
-	unsigned long flags;
-
-	spin_lock_irqsave(&queue->lock, flags);
-	record_of(queue, seqno)->outcome = *outcome;
-	queue->finished = seqno;
-
-	/* A job that was swept up by an earlier failure must not take later submits with it. */
-	if (outcome->verdict != DRM_SALVO_VERDICT_DONE && seqno > queue->cancel_through)
-		queue->cancel_through = queue->booked;
-	spin_unlock_irqrestore(&queue->lock, flags);
+	return seqno - READ_ONCE(queue->finished) <= SALVO_MAX_QUEUED_JOBS;
 }
 
-void salvo_queue_forget_fence(struct salvo_queue *queue, struct dma_fence *fence)
+/* Returns NULL for a job that is done. Recent jobs are asked for most, so those come first. */
+static struct salvo_fence *find_fence(struct salvo_queue *queue, u64 seqno)
 {
-	struct salvo_record *record;
+	struct salvo_fence *fence;
+	struct salvo_job *job;
 
-	spin_lock_irq(&queue->lock);
-	record = record_of(queue, fence->seqno);
-	if (record->fence == fence)
-		record->fence = NULL;
-	spin_unlock_irq(&queue->lock);
+	if (seqno > queue->finished)
+		list_for_each_entry_reverse(job, &queue->jobs, queue_link)
+			if (job->fence->base.seqno == seqno)
+				return job->fence;
+
+	list_for_each_entry_reverse(fence, &queue->failures, link)
+		if (fence->base.seqno <= seqno)
+			return fence->base.seqno == seqno ? fence : NULL;
+	return NULL;
 }
 
-/* Gives the outcome of a job whose fence has signalled, and otherwise a reference to the fence. */
-int salvo_queue_recall(struct salvo_queue *queue, u64 seqno, struct salvo_record *record)
+/* Returns a reference, NULL for a job that is done, or an error. */
+static struct salvo_fence *recall(struct salvo_queue *queue, u64 seqno)
 {
-	const struct salvo_record *kept;
-	int ret = 0;
+	struct salvo_fence *fence;
 
-	spin_lock_irq(&queue->lock);
-	kept = record_of(queue, seqno);
+	spin_lock_irq(&arbiter_of(queue)->lock);
 	if (!seqno || seqno > queue->submitted)
-		ret = -EINVAL;
-	else if (queue->submitted - seqno >= SALVO_VERDICT_HISTORY)
-		ret = -ESTALE;
-	else if (kept->fence && !dma_fence_is_signaled(kept->fence))
-		*record = (struct salvo_record){
-			.fence = dma_fence_get(kept->fence),
-			.outcome.fault_slot = DRM_SALVO_NONE,
-		};
+		fence = ERR_PTR(-EINVAL);
+	else if (is_forgotten(queue, seqno))
+		fence = ERR_PTR(-ESTALE);
 	else
-		*record = (struct salvo_record){ .outcome = kept->outcome };
-	spin_unlock_irq(&queue->lock);
-	return ret;
+		fence = find_fence(queue, seqno);
+	if (!IS_ERR_OR_NULL(fence))
+		dma_fence_get(&fence->base);
+	spin_unlock_irq(&arbiter_of(queue)->lock);
+	return fence;
 }
 
-/* Every job holds a reference, so the entity is empty here and nothing gets killed. */
+/* Wait up to @timeout jiffies for a job, interruptibly. After that, its outcome is pending. */
+int salvo_queue_await(struct salvo_queue *queue, u64 seqno, long timeout,
+		      struct salvo_outcome *outcome)
+{
+	struct salvo_fence *fence = recall(queue, seqno);
+	long left;
+
+	*outcome = SALVO_OUTCOME(DRM_SALVO_VERDICT_DONE);
+	if (IS_ERR_OR_NULL(fence))
+		return PTR_ERR_OR_ZERO(fence);
+
+	left = dma_fence_wait_timeout(&fence->base, true, timeout);
+	/* It takes the fence's lock, and so orders the read of the outcome. */
+	if (dma_fence_get_status(&fence->base))
+		*outcome = fence->outcome;
+	else
+		outcome->verdict = DRM_SALVO_VERDICT_PENDING;
+	dma_fence_put(&fence->base);
+	return min(left, 0L);
+}
+
+/* Wait, interruptibly, until the oldest job of a full queue has ended. */
+int salvo_queue_await_room(struct salvo_queue *queue)
+{
+	struct salvo_outcome outcome;
+	u64 latest = READ_ONCE(queue->submitted);
+	int ret = salvo_queue_await(queue, latest + 1 - SALVO_MAX_QUEUED_JOBS, MAX_SCHEDULE_TIMEOUT,
+				    &outcome);
+
+	/* Any other error means that the queue is not full. */
+	return ret == -ERESTARTSYS ? ret : 0;
+}
+
 static void salvo_queue_release(struct kref *ref)
 {
 	struct salvo_queue *queue = container_of(ref, struct salvo_queue, ref);
+	struct salvo_fence *fence, *next;
 
-	drm_sched_entity_fini(&queue->entity);
+	list_for_each_entry_safe(fence, next, &queue->failures, link)
+		forget_failure(fence);
 	salvo_handles_uncharge(&queue->client->queues);
 	salvo_client_put(queue->client);
-	kvfree(queue);
+	kfree(queue);
 }
 
 void salvo_queue_put(struct salvo_queue *queue)
@@ -127,60 +161,83 @@ struct salvo_queue *salvo_queue_lookup(struct salvo_client *client, u32 handle)
 	return ref ? container_of(ref, struct salvo_queue, ref) : NULL;
 }
 
-static int sched_priority(u32 priority)
+static int level_for(u32 priority)
 {
 	switch (priority) {
 	case DRM_SALVO_PRIORITY_NORMAL:
-		return DRM_SCHED_PRIORITY_NORMAL;
+		return SALVO_LEVEL_NORMAL;
 	case DRM_SALVO_PRIORITY_LOW:
-		return DRM_SCHED_PRIORITY_LOW;
+		return SALVO_LEVEL_LOW;
 	case DRM_SALVO_PRIORITY_HIGH:
-		return capable(CAP_SYS_NICE) ? DRM_SCHED_PRIORITY_HIGH : -EACCES;
+		return capable(CAP_SYS_NICE) ? SALVO_LEVEL_HIGH : -EACCES;
 	default:
 		return -EINVAL;
 	}
 }
 
-static int init_entity(struct salvo_queue *queue, struct salvo_device *sdev, u32 core_mask,
-		       enum drm_sched_priority priority)
+/* A queue with no handle. The arguments are as in &struct drm_salvo_queue_create. */
+struct salvo_queue *salvo_queue_create(struct salvo_client *client, u32 core_mask, u32 priority,
+				       u32 flags)
 {
-	unsigned int count = 0;
-
-	for (unsigned int i = 0; i < sdev->core_count; i++)
-		if (core_mask & BIT(sdev->cores[i].number))
-			queue->scheds[count++] = &sdev->cores[i].sched;
-	return drm_sched_entity_init(&queue->entity, priority, queue->scheds, count, NULL);
-}
-
-int salvo_ioctl_queue_create(struct drm_device *drm, void *data, struct drm_file *file)
-{
-	struct salvo_device *sdev = to_salvo_device(drm);
-	struct salvo_client *client = file->driver_priv;
-	struct drm_salvo_queue_create *args = data;
 	struct salvo_queue *queue;
-	int priority, ret;
+	int level;
 
-	if (args->flags || (args->core_mask & ~sdev->core_mask))
-		return -EINVAL;
-	priority = sched_priority(args->priority);
-	if (priority < 0)
-		return priority;
+	if (core_mask & ~client->sdev->core_mask)
+		return ERR_PTR(-EINVAL);
+	level = level_for(priority);
+	if (level < 0)
+		return ERR_PTR(level);
 	if (!salvo_handles_charge(&client->queues, SALVO_MAX_QUEUES))
-		return -ENOSPC;
+		return ERR_PTR(-ENOSPC);
 
-	queue = kvzalloc(sizeof(*queue), GFP_KERNEL_ACCOUNT);
-	ret = queue ? init_entity(queue, sdev, args->core_mask ?: sdev->core_mask, priority) :
-		      -ENOMEM;
-	if (ret) {
-		kvfree(queue);
+	queue = kzalloc(sizeof(*queue), GFP_KERNEL_ACCOUNT);
+	if (!queue) {
 		salvo_handles_uncharge(&client->queues);
-		return ret;
+		return ERR_PTR(-ENOMEM);
 	}
 
 	kref_init(&queue->ref);
 	queue->client = salvo_client_get(client);
 	queue->fence_context = dma_fence_context_alloc(1);
-	spin_lock_init(&queue->lock);
+	queue->level = level;
+	queue->borrows = flags & DRM_SALVO_QUEUE_BORROW;
+	queue->keeps_going = flags & SALVO_QUEUE_KEEP_GOING;
+	queue->ticket.share = &client->share;
+	queue->ticket.core_mask = core_mask ?: client->sdev->core_mask;
+	INIT_LIST_HEAD(&queue->jobs);
+	INIT_LIST_HEAD(&queue->failures);
+	return queue;
+}
+
+/* Cancel the jobs that have not started, and drop the creator's reference. Never waits for one. */
+void salvo_queue_close(struct salvo_queue *queue)
+{
+	struct salvo_device *sdev = queue->client->sdev;
+	struct salvo_job *first;
+
+	spin_lock_irq(&sdev->arbiter.lock);
+	queue->cancel_through = U64_MAX;
+	first = salvo_queue_first(queue);
+	if (first && !first->next_strand) {
+		salvo_arbiter_recheck(queue);
+		salvo_arbiter_run(sdev);
+	}
+	spin_unlock_irq(&sdev->arbiter.lock);
+	salvo_queue_put(queue);
+}
+
+int salvo_ioctl_queue_create(struct drm_device *drm, void *data, struct drm_file *file)
+{
+	struct salvo_client *client = file->driver_priv;
+	struct drm_salvo_queue_create *args = data;
+	struct salvo_queue *queue;
+	int ret;
+
+	if (args->flags & ~DRM_SALVO_QUEUE_BORROW)
+		return -EINVAL;
+	queue = salvo_queue_create(client, args->core_mask, args->priority, args->flags);
+	if (IS_ERR(queue))
+		return PTR_ERR(queue);
 
 	ret = salvo_handles_add(&client->queues, &queue->ref, &args->queue);
 	if (ret)
@@ -191,16 +248,10 @@ int salvo_ioctl_queue_create(struct drm_device *drm, void *data, struct drm_file
 int salvo_queue_destroy(struct salvo_client *client, u32 handle)
 {
 	struct kref *ref = xa_erase(&client->queues.objects, handle);
-	struct salvo_queue *queue;
 
 	if (!ref)
 		return -ENOENT;
-
-	queue = container_of(ref, struct salvo_queue, ref);
-	spin_lock_irq(&queue->lock);
-	queue->cancel_through = U64_MAX;
-	spin_unlock_irq(&queue->lock);
-	salvo_queue_put(queue);
+	salvo_queue_close(container_of(ref, struct salvo_queue, ref));
 	return 0;
 }
 

@@ -16,10 +16,10 @@
 #include "salvo_cache.h"
 #include "salvo_client.h"
 #include "salvo_drv.h"
-#include "salvo_fence.h"
 #include "salvo_job.h"
 #include "salvo_program.h"
 #include "salvo_queue.h"
+#include "salvo_submit.h"
 #include "salvo_trace.h"
 
 struct out_sync {
@@ -119,23 +119,13 @@ static int add_in_syncs(struct submit *submit, struct salvo_job *job,
 	int ret;
 
 	ret = salvo_array_check(syncs, sizeof(sync), SALVO_MAX_SYNCS);
-	if (ret || !syncs->count)
-		return ret;
-
-	job->in_fences = kcalloc(syncs->count, sizeof(*job->in_fences), GFP_KERNEL_ACCOUNT);
-	if (!job->in_fences)
-		return -ENOMEM;
-
 	for (u32 i = 0; !ret && i < syncs->count; i++) {
-		/* The scheduler's own syncobj helper would cut the point to 32 bits. */
 		ret = read_sync(syncs, i, &sync) ?:
 		      drm_syncobj_find_fence(submit->file, sync.handle, sync.point, 0, &fence);
 		if (ret)
 			break;
-		/* A timeline's point does not carry the error of the fence inside it. */
-		job->in_fences[job->in_fence_count++] =
-			dma_fence_get(dma_fence_chain_contained(fence));
-		ret = drm_sched_job_add_dependency(&job->sched, fence);
+		ret = salvo_deps_add_explicit(&job->deps, fence);
+		dma_fence_put(fence);
 	}
 	return ret;
 }
@@ -166,25 +156,12 @@ static int add_out_syncs(struct submit *submit, struct draft *draft,
 		draft->out_count++;
 
 		out->point = sync.point;
-		out->chain = sync.point ? dma_fence_chain_alloc() : NULL;
+		/* dma_fence_chain_alloc() would not charge the client. */
+		out->chain = sync.point ? kmalloc(sizeof(*out->chain), GFP_KERNEL_ACCOUNT) : NULL;
 		if (sync.point && !out->chain)
 			return -ENOMEM;
 	}
 	return 0;
-}
-
-static struct salvo_job *create_job(struct salvo_client *client, const struct drm_salvo_job *args)
-{
-	struct salvo_program *program = salvo_program_lookup(client, args->program);
-	struct salvo_queue *queue = salvo_queue_lookup(client, args->queue);
-	struct salvo_job *job;
-
-	job = program && queue ? salvo_job_create(queue, program) : ERR_PTR(-ENOENT);
-	if (IS_ERR(job) && program)
-		salvo_program_put(program);
-	if (IS_ERR(job) && queue)
-		salvo_queue_put(queue);
-	return job;
 }
 
 static u64 next_seqno(const struct submit *submit, const struct salvo_queue *queue)
@@ -193,6 +170,37 @@ static u64 next_seqno(const struct submit *submit, const struct salvo_queue *que
 		if (submit->drafts[i].job->queue == queue)
 			return submit->drafts[i].seqno + 1;
 	return queue->submitted + 1;
+}
+
+/* Returns the job of a new draft, or an error. */
+static struct salvo_job *add_draft(struct submit *submit, struct salvo_queue *queue,
+				   struct salvo_program *program, u32 max_uses)
+{
+	u64 seqno = next_seqno(submit, queue);
+	struct salvo_job *job;
+
+	if (!salvo_queue_has_room(queue, seqno))
+		return ERR_PTR(-EAGAIN);
+	job = salvo_job_create(queue, program, max_uses);
+	if (!IS_ERR(job))
+		submit->drafts[submit->draft_count++] = (struct draft){ .job = job, .seqno = seqno };
+	return job;
+}
+
+static struct salvo_job *add_draft_by_handles(struct submit *submit,
+					      const struct drm_salvo_job *args)
+{
+	struct salvo_program *program = salvo_program_lookup(submit->client, args->program);
+	struct salvo_queue *queue = salvo_queue_lookup(submit->client, args->queue);
+	struct salvo_job *job = ERR_PTR(-ENOENT);
+
+	if (program && queue)
+		job = add_draft(submit, queue, program, program->image.slot_count);
+	if (program)
+		salvo_program_put(program);
+	if (queue)
+		salvo_queue_put(queue);
+	return job;
 }
 
 static int prepare_job(struct submit *submit, const struct drm_salvo_array *jobs)
@@ -209,15 +217,9 @@ static int prepare_job(struct submit *submit, const struct drm_salvo_array *jobs
 	if (args.flags || args.pad)
 		return -EINVAL;
 
-	job = create_job(submit->client, &args);
+	job = add_draft_by_handles(submit, &args);
 	if (IS_ERR(job))
 		return PTR_ERR(job);
-	draft->job = job;
-	draft->seqno = next_seqno(submit, job->queue);
-	submit->draft_count++;
-
-	if (!salvo_queue_has_room(job->queue, draft->seqno))
-		return -EAGAIN;
 
 	/* The number goes out now, because nothing may fail once a job is queued. */
 	return bind_slots(submit, job, &args.bindings) ?:
@@ -272,9 +274,9 @@ static int add_implicit_fences(struct salvo_job *job, const struct salvo_use *us
 
 	dma_resv_for_each_fence(&cursor, resv_of(use), usage, fence) {
 		/* The usual case, a queue's own last job, needs no dependency. */
-		if (fence->context == job->queue->fence_context || dma_fence_is_signaled(fence))
+		if (fence->context == job->queue->fence_context)
 			continue;
-		ret = drm_sched_job_add_dependency(&job->sched, dma_fence_get(fence));
+		ret = salvo_deps_add_implicit(&job->deps, fence);
 		if (ret)
 			return ret;
 	}
@@ -297,16 +299,20 @@ static int gather_dependencies(struct submit *submit)
 static void publish_fence(struct draft *draft)
 {
 	struct salvo_job *job = draft->job;
+	struct dma_fence *fence = &job->fence->base;
+
+	salvo_fence_init(job->fence, job->queue->fence_context, draft->seqno);
+	trace_salvo_submit(fence, job->queue->client->id, job->program->image.task_count);
 
 	for (struct salvo_use *use = job->uses; use < job->uses + job->use_count; use++)
-		dma_resv_add_fence(resv_of(use), job->fence,
+		dma_resv_add_fence(resv_of(use), fence,
 				   use->writes ? DMA_RESV_USAGE_WRITE : DMA_RESV_USAGE_READ);
 
 	for (struct out_sync *out = draft->outs; out < draft->outs + draft->out_count; out++) {
 		if (out->point)
-			drm_syncobj_add_point(out->syncobj, out->chain, job->fence, out->point);
+			drm_syncobj_add_point(out->syncobj, out->chain, fence, out->point);
 		else
-			drm_syncobj_replace_fence(out->syncobj, job->fence);
+			drm_syncobj_replace_fence(out->syncobj, fence);
 		out->chain = NULL;
 	}
 }
@@ -318,38 +324,27 @@ static void publish_fence(struct draft *draft)
 static void commit(struct submit *submit)
 {
 	struct draft *end = submit->drafts + submit->draft_count;
+	struct salvo_device *sdev = submit->client->sdev;
 
-	/* Last first, so that a failure ahead of them cancels all of a queue's new jobs or none. */
-	for (struct draft *draft = end; draft-- > submit->drafts;)
-		salvo_queue_book(draft->job->queue, draft->seqno);
-
-	for (struct draft *draft = submit->drafts; draft < end; draft++) {
-		struct salvo_job *job = draft->job;
-
-		salvo_fence_init(job->fence, job->queue->fence_context, draft->seqno);
-		salvo_queue_add(job->queue, job->fence);
+	for (struct draft *draft = submit->drafts; draft < end; draft++)
 		publish_fence(draft);
-		trace_salvo_submit(job->fence, submit->client->id, job->program->image.task_count);
-	}
 	drm_gem_unlock_reservations(submit->buffers, submit->buffer_count, &submit->ticket);
 
+	/* In one go, so that a failure ahead of them cancels all of a queue's new jobs or none. */
+	spin_lock_irq(&sdev->arbiter.lock);
 	for (struct draft *draft = submit->drafts; draft < end; draft++) {
-		drm_sched_job_arm(&draft->job->sched);
-		drm_sched_entity_push_job(&draft->job->sched);
+		salvo_arbiter_push(draft->job);
 		draft->job = NULL;
 	}
+	salvo_arbiter_run(sdev);
+	spin_unlock_irq(&sdev->arbiter.lock);
 }
 
-static int queue_jobs(struct submit *submit, const struct drm_salvo_array *jobs)
+static int queue_drafts(struct submit *submit)
 {
-	int ret = 0;
+	int ret;
 
 	lockdep_assert_held(&submit->client->submit_lock);
-
-	while (!ret && submit->draft_count < jobs->count)
-		ret = prepare_job(submit, jobs);
-	if (ret)
-		return ret;
 
 	ret = list_buffers(submit) ?:
 	      drm_gem_lock_reservations(submit->buffers, submit->buffer_count, &submit->ticket);
@@ -375,9 +370,35 @@ static void free_draft(struct draft *draft)
 		salvo_job_discard(draft->job);
 }
 
+/* Returns with the client's submit lock held. */
+static struct submit *begin_submit(struct salvo_client *client, u32 job_count)
+{
+	struct submit *submit = kzalloc(struct_size(submit, drafts, job_count), GFP_KERNEL_ACCOUNT);
+	int ret;
+
+	if (!submit)
+		return ERR_PTR(-ENOMEM);
+	submit->client = client;
+
+	ret = mutex_lock_interruptible(&client->submit_lock);
+	if (ret) {
+		kfree(submit);
+		return ERR_PTR(ret);
+	}
+	return submit;
+}
+
+static void end_submit(struct submit *submit)
+{
+	mutex_unlock(&submit->client->submit_lock);
+	for (u32 i = 0; i < submit->draft_count; i++)
+		free_draft(&submit->drafts[i]);
+	kvfree(submit->buffers);
+	kfree(submit);
+}
+
 int salvo_ioctl_submit(struct drm_device *drm, void *data, struct drm_file *file)
 {
-	struct salvo_client *client = file->driver_priv;
 	const struct drm_salvo_submit *args = data;
 	struct submit *submit;
 	int ret;
@@ -388,21 +409,64 @@ int salvo_ioctl_submit(struct drm_device *drm, void *data, struct drm_file *file
 	if (ret)
 		return ret;
 
-	submit = kzalloc(struct_size(submit, drafts, args->jobs.count), GFP_KERNEL);
-	if (!submit)
-		return -ENOMEM;
+	submit = begin_submit(file->driver_priv, args->jobs.count);
+	if (IS_ERR(submit))
+		return PTR_ERR(submit);
 	submit->file = file;
-	submit->client = client;
 
-	ret = mutex_lock_interruptible(&client->submit_lock);
+	while (!ret && submit->draft_count < args->jobs.count)
+		ret = prepare_job(submit, &args->jobs);
+	if (!ret)
+		ret = queue_drafts(submit);
+	end_submit(submit);
+	return ret;
+}
+
+static int try_submit_job(struct salvo_queue *queue, struct salvo_program *program,
+			  const u32 *addresses, const struct salvo_use *uses, u32 use_count)
+{
+	struct submit *submit = begin_submit(queue->client, 1);
+	struct salvo_job *job;
+	int ret;
+
+	if (IS_ERR(submit))
+		return PTR_ERR(submit);
+
+	job = add_draft(submit, queue, program, use_count);
+	ret = PTR_ERR_OR_ZERO(job);
 	if (!ret) {
-		ret = queue_jobs(submit, &args->jobs);
-		mutex_unlock(&client->submit_lock);
+		memcpy(job->addresses, addresses, program->image.slot_count * sizeof(*addresses));
+		for (; job->use_count < use_count; job->use_count++) {
+			job->uses[job->use_count] = uses[job->use_count];
+			kref_get(&uses[job->use_count].mapping->ref);
+		}
+		ret = queue_drafts(submit);
 	}
+	end_submit(submit);
+	return ret;
+}
 
-	for (u32 i = 0; i < submit->draft_count; i++)
-		free_draft(&submit->drafts[i]);
-	kvfree(submit->buffers);
-	kfree(submit);
+/**
+ * salvo_submit_job() - Queue one job that is described in kernel memory.
+ * @queue: Its queue. While that is full, this waits, interruptibly.
+ * @program: Its program, of the same client.
+ * @addresses: Each slot's address. The caller has checked that the slot lies within one of @uses.
+ * @uses: Its buffers, each once. They get its fence, whether or not a slot lies in them.
+ * @use_count: Length of @uses.
+ *
+ * The job takes its own references.
+ *
+ * Return: 0 or a negative errno.
+ */
+int salvo_submit_job(struct salvo_queue *queue, struct salvo_program *program,
+		     const u32 *addresses, const struct salvo_use *uses, u32 use_count)
+{
+	int ret;
+
+	while ((ret = try_submit_job(queue, program, addresses, uses, use_count)) == -EAGAIN) {
+		ret = salvo_queue_await_room(queue);
+		if (ret)
+			break;
+	}
 	return ret;
 }

@@ -8,35 +8,15 @@
 #include "salvo_drv.h"
 #include "salvo_queue.h"
 
-/* At the deadline, the outcome is still pending. */
-static int await_outcome(struct salvo_queue *queue, u64 seqno, s64 deadline_ns,
-			 struct salvo_record *record)
-{
-	long left;
-	int ret;
-
-	ret = salvo_queue_recall(queue, seqno, record);
-	if (ret || !record->fence)
-		return ret;
-
-	left = dma_fence_wait_timeout(record->fence, true,
-				      drm_timeout_abs_to_jiffies(max_t(s64, deadline_ns, 0)));
-	dma_fence_put(record->fence);
-	if (left < 0)
-		return left;
-
-	ret = salvo_queue_recall(queue, seqno, record);
-	if (!ret)
-		dma_fence_put(record->fence);
-	return ret;
-}
+#define FIRST_WAIT_JOB_SIZE offsetof(struct drm_salvo_wait_job, failed_task)
 
 /* Returns the verdict, which it has also given to the caller, or an error. */
 static int wait_for_job(struct salvo_client *client, const struct drm_salvo_wait *args, u32 index)
 {
 	struct drm_salvo_wait_job __user *user = salvo_array_at(&args->jobs, index);
+	long timeout = drm_timeout_abs_to_jiffies(max_t(s64, args->deadline_ns, 0));
 	struct drm_salvo_wait_job job;
-	struct salvo_record record;
+	struct salvo_outcome outcome;
 	struct salvo_queue *queue;
 	int ret;
 
@@ -49,15 +29,19 @@ static int wait_for_job(struct salvo_client *client, const struct drm_salvo_wait
 	queue = salvo_queue_lookup(client, job.queue);
 	if (!queue)
 		return -ENOENT;
-	ret = await_outcome(queue, job.seqno, args->deadline_ns, &record);
+	ret = salvo_queue_await(queue, job.seqno, timeout, &outcome);
 	salvo_queue_put(queue);
 	if (ret)
 		return ret;
 
-	job.verdict = record.outcome.verdict;
-	job.fault_slot = record.outcome.fault_slot;
-	job.fault_offset = record.outcome.fault_offset;
-	return copy_to_user(user, &job, sizeof(job)) ? -EFAULT : job.verdict;
+	job.verdict = outcome.verdict;
+	job.fault_slot = outcome.fault_slot;
+	job.fault_offset = outcome.fault_offset;
+	job.failed_task = outcome.task;
+	job.failed_core = outcome.core;
+	if (copy_to_user(user, &job, min_t(size_t, sizeof(job), args->jobs.stride)))
+		return -EFAULT;
+	return job.verdict;
 }
 
 int salvo_ioctl_wait(struct drm_device *drm, void *data, struct drm_file *file)
@@ -68,7 +52,7 @@ int salvo_ioctl_wait(struct drm_device *drm, void *data, struct drm_file *file)
 
 	if (args->flags || args->pad || !args->jobs.count)
 		return -EINVAL;
-	ret = salvo_array_check(&args->jobs, sizeof(struct drm_salvo_wait_job), SALVO_MAX_JOBS) ?:
+	ret = salvo_array_check(&args->jobs, FIRST_WAIT_JOB_SIZE, SALVO_MAX_JOBS) ?:
 	      salvo_array_check(&args->invalidates, sizeof(struct drm_salvo_range),
 				SALVO_MAX_RANGES);
 	if (ret)

@@ -237,17 +237,24 @@ static u64 add_address(u64 word, u32 address)
 	return (word & ~NPU_WORD_VALUE) | FIELD_PREP(NPU_WORD_VALUE, (u64)value);
 }
 
-void salvo_image_place(const struct salvo_image *image, u64 *copy, u32 address)
+void salvo_image_move(const struct salvo_image *image, u64 *copy, const u64 *from, u32 distance)
 {
 	u32 i;
 
 	for (i = 0; i < image->word_count; i++) {
-		u64 word = image->words[i];
+		u64 word = from[i];
 
 		if (salvo_word_is(word, NPU_TARGET_PC, PC_BASE_ADDRESS))
-			word = add_address(word, address);
+			word = add_address(word, distance);
 		copy[i] = word;
 	}
+}
+
+SALVO_EXPORT_FOR_TESTS(salvo_image_move);
+
+void salvo_image_place(const struct salvo_image *image, u64 *copy, u32 address)
+{
+	salvo_image_move(image, copy, image->words, address);
 }
 
 SALVO_EXPORT_FOR_TESTS(salvo_image_place);
