@@ -24,7 +24,7 @@ static u32 reset_lines(unsigned int core)
 	return BIT(NPU_BOARD_SRST_A(core)) | BIT(NPU_BOARD_SRST_H(core));
 }
 
-bool board_in_reset(const struct core *core)
+static bool board_in_reset(const struct core *core)
 {
 	return core->npu->board.asserted & reset_lines(core->index);
 }
@@ -41,7 +41,7 @@ const char *board_obstacle(const struct core *core, bool all)
 		return "hclk is gated";
 	if (all && !(board->clocked & BIT(NPU_BOARD_PCLK)))
 		return "pclk is gated";
-	if (all && board_in_reset(core))
+	if (board_in_reset(core))
 		return "the core is held in reset";
 	return NULL;
 }

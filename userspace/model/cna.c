@@ -107,6 +107,7 @@ bool cna_load_features(struct core *core)
 
 	if (!conv->reuse_data && !fetch_features(core, conv, cbuf))
 		return false;
+	flush_subnormals(core, cbuf, conv->y.in * row_pitch);
 	for (size_t y = 0; y < conv->y.in; y++)
 		for (size_t x = 0; x < conv->x.in; x++)
 			unpack_pixel(core->npu, conv, y * conv->x.in + x,
@@ -125,8 +126,8 @@ const u8 *cna_load_weights(struct core *core, u32 offset, u32 size)
 
 	if (conv->reuse_weights)
 		return cbuf + place;
-	if (!dma_read(core, (u64)conv->weight_address + offset, cbuf + place, size))
+	if (!dma_read_weights(core, (u64)conv->weight_address + offset, cbuf + place, size))
 		return NULL;
-	core->npu->counters.weight_read += size;
+	flush_subnormals(core, cbuf + place, size);
 	return cbuf + place;
 }

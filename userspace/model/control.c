@@ -19,6 +19,15 @@ static const struct {
 	{ "fault-replay=", offsetof(struct switches, fault_replay) },
 	{ "fault-irq=", offsetof(struct switches, fault_irq) },
 	{ "int8-hang=", offsetof(struct switches, int8_hang) },
+	{ "constant-with-operand=", offsetof(struct switches, holds.constant_with_operand) },
+	{ "subnormals=", offsetof(struct switches, holds.subnormals) },
+	{ "pass-pitch=", offsetof(struct switches, holds.pass_pitch) },
+	{ "written-weights=", offsetof(struct switches, holds.written_weights) },
+	{ "tall-pool=", offsetof(struct switches, holds.tall_pool) },
+	{ "pool-in-chain=", offsetof(struct switches, holds.pool_in_chain) },
+	{ "int16-table=", offsetof(struct switches, holds.int16_table) },
+	{ "int8-to-fp16=", offsetof(struct switches, holds.int8_to_fp16) },
+	{ "mixed-precision=", offsetof(struct switches, holds.mixed_precision) },
 };
 
 bool parse_number(const char *text, const char *end, u64 limit, u64 *number)
@@ -45,11 +54,11 @@ int npu_format_stats(const struct npu_counters *counters, char *text, size_t siz
 			"tasks=%" PRIu64 " resets=%" PRIu64 " max_busy=%" PRIu64 " faults=%" PRIu64
 			" weight_read=%" PRIu64 " command_read=%" PRIu64 " core0_bytes=%" PRIu64
 			" core1_bytes=%" PRIu64 " core2_bytes=%" PRIu64 " high_bytes=%" PRIu64
-			" low_bytes=%" PRIu64,
+			" low_bytes=%" PRIu64 " command_writable=%" PRIu64,
 			counters->tasks, counters->resets, counters->max_busy, counters->faults,
 			counters->weight_read, counters->command_read, counters->core_bytes[0],
 			counters->core_bytes[1], counters->core_bytes[2], counters->high_bytes,
-			counters->low_bytes);
+			counters->low_bytes, counters->command_writable);
 }
 
 static void tell_stats(const struct npu *npu, char *reply, size_t size)

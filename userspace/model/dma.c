@@ -6,9 +6,9 @@
 
 #include "model.h"
 
-enum access { FETCH, READ, WRITE };
+enum access { FETCH, READ, READ_WEIGHTS, WRITE };
 
-static const char *const access_names[] = { "fetch", "dma-read", "dma-write" };
+static const char *const access_names[] = { "fetch", "dma-read", "dma-read", "dma-write" };
 
 struct held_write {
 	u64 address;
@@ -74,24 +74,44 @@ bool dma_release(struct core *core, size_t size)
 	return true;
 }
 
-static void count(struct core *core, enum access access, u64 address, size_t size)
+static void count(struct core *core, enum access access, u32 iova, u64 address, size_t size)
 {
 	struct npu_counters *counters = &core->npu->counters;
 
 	if (access == FETCH) {
 		counters->command_read += size;
+		counters->command_writable += mmu_is_writable(core, iova) ? size : 0;
 		return;
 	}
 	*(access == WRITE ? &counters->dram_write : &counters->dram_read) += size;
 	*(address >> 32 ? &counters->high_bytes : &counters->low_bytes) += size;
+	counters->weight_read += access == READ_WEIGHTS ? size : 0;
 	counters->core_bytes[core->index] += size;
 }
 
-static bool move(struct core *core, enum access access, u64 address, void *data, size_t size)
+static bool read_part(struct core *core, enum access access, u32 iova, u64 address, u8 *data,
+		      size_t size)
 {
-	if (access != WRITE)
-		return load(core, address, data, size);
-	if (core->npu->switches.stale_chain)
+	if (!load(core, address, data, size))
+		return false;
+	if (core->pooled.first && access != FETCH && core->task.engines != ENGINES_POOL)
+		journal_undo(&core->pooled, iova, data, size);
+	if (core->written.first && access == READ_WEIGHTS)
+		journal_undo(&core->written, iova, data, size);
+	return true;
+}
+
+static bool write_part(struct core *core, u32 iova, u64 address, const u8 *data, size_t size)
+{
+	const struct switches *switches = &core->npu->switches;
+
+	if (!switches->holds.written_weights &&
+	    !journal_save(core, &core->written, iova, address, size))
+		return false;
+	if (!switches->holds.pool_in_chain && core->task.engines == ENGINES_POOL &&
+	    !journal_save(core, &core->pooled, iova, address, size))
+		return false;
+	if (switches->stale_chain)
 		return hold(core, address, data, size);
 	return store(core, address, data, size);
 }
@@ -114,9 +134,10 @@ static bool transfer(struct core *core, enum access access, u64 iova, u8 *data, 
 		u64 address;
 
 		if (!mmu_translate(core, iova, access == WRITE, &address) ||
-		    !move(core, access, address, data, part))
+		    !(access == WRITE ? write_part(core, iova, address, data, part) :
+					read_part(core, access, iova, address, data, part)))
 			return false;
-		count(core, access, address, part);
+		count(core, access, iova, address, part);
 		iova += part;
 		data += part;
 		size -= part;
@@ -132,6 +153,11 @@ bool dma_fetch(struct core *core, u32 iova, void *data, size_t size)
 bool dma_read(struct core *core, u64 iova, void *data, size_t size)
 {
 	return transfer(core, READ, iova + core->pc.dma_base, data, size);
+}
+
+bool dma_read_weights(struct core *core, u64 iova, void *data, size_t size)
+{
+	return transfer(core, READ_WEIGHTS, iova + core->pc.dma_base, data, size);
 }
 
 bool dma_write(struct core *core, u64 iova, const void *data, size_t size)

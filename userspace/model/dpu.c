@@ -119,16 +119,20 @@ static bool write_block(struct core *core, const struct block *block, const unio
 bool dpu_finish_block(struct core *core, struct block *block)
 {
 	struct scratch *scratch = &core->npu->scratch;
+	size_t half_bytes = (size_t)block->pixels * core->task.dpu.lanes * sizeof(u16);
 	struct lane_operands lanes;
 
 	if (!read_operand(core, block, &scratch->operand))
 		return false;
+	flush_subnormals(core, &scratch->operand, half_bytes);
 	if (core->task.dpu.is_float)
 		dpu_float(core, block, &scratch->operand, &scratch->packed);
 	else if (read_lane_operands(core, block->group, &lanes))
 		dpu_integer(core, block, &lanes, &scratch->operand, &scratch->packed);
 	else
 		return false;
+	if (core->task.dpu.out_size == sizeof(u16))
+		flush_subnormals(core, &scratch->packed, half_bytes);
 	fill_spare_lanes(&core->task.dpu, block, &scratch->packed);
 	return write_block(core, block, &scratch->packed);
 }
@@ -147,6 +151,7 @@ static bool read_input(struct core *core, struct block *block)
 
 	if (!read_block(core, &dpu->input, block, packed))
 		return false;
+	flush_subnormals(core, packed, count * sizeof(u16));
 	if (dpu->is_float)
 		core->npu->loops->widen(block->real, packed->f16, count);
 	else

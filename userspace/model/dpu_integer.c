@@ -48,6 +48,8 @@ void lut_look_up(const struct core *core, s32 *values, size_t count)
 	bool sloped = dpu->below.scale || dpu->above.scale;
 	s32 *indices = core->npu->scratch.indices;
 
+	for (size_t i = 0; dpu->ew.coarse && i < count; i++)
+		values[i] &= ~LUT_FRACTION;
 	if (sloped)
 		memcpy(indices, values, count * sizeof(*values));
 	core->npu->loops->interpolate(values, count, core->lut.entries);

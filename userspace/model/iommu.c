@@ -30,6 +30,11 @@ static struct iotlb_line *line_of(struct mmu_bank *bank, u32 iova)
 	return &bank->iotlb[iova / MMU_PAGE_SIZE / IOTLB_LINE];
 }
 
+static u32 entry_of(const struct iotlb_line *line, u32 iova)
+{
+	return line->entries[iova / MMU_PAGE_SIZE % IOTLB_LINE];
+}
+
 static u32 status_of(const struct mmu_bank *bank)
 {
 	u32 status = MMU_STATUS_IDLE;
@@ -194,6 +199,11 @@ static bool fill_line(const struct npu_host *host, struct mmu_bank *bank, u32 io
 	return true;
 }
 
+bool mmu_is_writable(struct core *core, u32 iova)
+{
+	return entry_of(line_of(&core->banks[READ_BANK], iova), iova) & MMU_ENTRY_WRITE;
+}
+
 bool mmu_translate(struct core *core, u32 iova, bool write, u64 *address)
 {
 	struct mmu_bank *bank = &core->banks[write ? MMU_FIRST_BANK(core->index) : READ_BANK];
@@ -208,7 +218,7 @@ bool mmu_translate(struct core *core, u32 iova, bool write, u64 *address)
 		bank->raw |= MMU_INT_BUS_ERROR;
 		return hang(core, "bus error in the page tables for %#x", iova);
 	}
-	entry = line->entries[iova / MMU_PAGE_SIZE % IOTLB_LINE];
+	entry = entry_of(line, iova);
 	if ((entry & needed) != needed || (write && core->pc.fault == FAULT_IOMMU)) {
 		fault(core, bank, iova, write);
 		return hang(core, "IOMMU fault on a %s at %#x", write ? "write" : "read", iova);

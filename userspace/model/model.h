@@ -94,6 +94,11 @@ struct write_queue {
 	size_t size, capacity;
 };
 
+/* What memory held before the writes of this kick, by IOVA. */
+struct journal {
+	struct old_page **pages, *first;
+};
+
 struct core {
 	struct npu *npu;
 	unsigned int index;
@@ -106,6 +111,8 @@ struct core {
 	struct mmu_bank banks[MMU_BANKS];
 	struct task task;
 	struct write_queue held;
+	/* Of all writes, for written-weights=off, and of the PPU's, for pool-in-chain=off. */
+	struct journal written, pooled;
 	struct lut lut;
 	struct cbuf cbuf;
 	u64 words[MAX_TASK_WORDS];
@@ -128,7 +135,14 @@ struct injection {
 	const struct core *counting;
 };
 
+/* What libsalvo relies on and no board has shown. All hold until a switch says otherwise. */
+struct assumptions {
+	bool constant_with_operand, subnormals, pass_pitch, written_weights, tall_pool;
+	bool pool_in_chain, int16_table, int8_to_fp16, mixed_precision;
+};
+
 struct switches {
+	struct assumptions holds;
 	bool wait_chain, stale_chain, fault_replay, fault_irq, int8_hang;
 	bool zero_registers;
 	/* NPU_NEVER selects the estimate. */
@@ -202,7 +216,6 @@ u32 busy_cores(const struct npu *npu);
 void board_init(struct board *board);
 u32 board_read(struct npu *npu, u32 offset);
 void board_write(struct npu *npu, u32 offset, u32 value);
-bool board_in_reset(const struct core *core);
 /* What keeps the core's IOMMU, or with @all the rest of it too, off the bus; or NULL. */
 const char *board_obstacle(const struct core *core, bool all);
 
@@ -232,6 +245,8 @@ void mmu_reset(struct mmu_bank *bank);
 u32 mmu_read(struct core *core, struct mmu_bank *bank, u32 offset);
 void mmu_write(struct core *core, struct mmu_bank *bank, u32 offset, u32 value);
 bool mmu_translate(struct core *core, u32 iova, bool write, u64 *address);
+/* Of a page that has just been read. */
+bool mmu_is_writable(struct core *core, u32 iova);
 bool mmu_stalled(const struct core *core);
 bool mmu_stray_fault(struct core *core);
 u64 mmu_advance(struct core *core, u64 now_ns);
@@ -239,9 +254,18 @@ u64 mmu_advance(struct core *core, u64 now_ns);
 /* dma.c */
 bool dma_fetch(struct core *core, u32 iova, void *data, size_t size);
 bool dma_read(struct core *core, u64 iova, void *data, size_t size);
+bool dma_read_weights(struct core *core, u64 iova, void *data, size_t size);
 bool dma_write(struct core *core, u64 iova, const void *data, size_t size);
 /* Let the first @size bytes of the held writes reach memory. */
 bool dma_release(struct core *core, size_t size);
+
+/* doubts.c. The journal's ranges lie within a page. */
+void doubt_task(const struct assumptions *holds, struct task *task);
+/* Does nothing unless the task flushes. */
+void flush_subnormals(const struct core *core, void *halves, size_t size);
+void journal_clear(struct journal *journal);
+bool journal_save(struct core *core, struct journal *journal, u32 iova, u64 address, size_t size);
+void journal_undo(const struct journal *journal, u32 iova, u8 *data, size_t size);
 
 /* control.c */
 /* Read a number up to @limit from @text, which must end at @end. */

@@ -107,6 +107,8 @@ NPU_EXPORT void npu_destroy(struct npu *npu)
 		for (unsigned int bank = 0; bank < MMU_BANKS; bank++)
 			free(npu->cores[i].banks[bank].iotlb);
 		free(npu->cores[i].held.bytes);
+		journal_clear(&npu->cores[i].written);
+		journal_clear(&npu->cores[i].pooled);
 	}
 	if (npu->log)
 		fclose(npu->log);
@@ -121,6 +123,7 @@ NPU_EXPORT struct npu *npu_create(const struct npu_host *host)
 		return NULL;
 	npu->host = *host;
 	npu->loops = best_loops();
+	memset(&npu->switches.holds, true, sizeof(npu->switches.holds));
 	npu->switches.fault_replay = true;
 	npu->switches.fault_irq = true;
 	npu->switches.task_ns = NPU_NEVER;
@@ -175,7 +178,7 @@ static struct core *reach_core(struct npu *npu, u64 address, const char *access)
 			 offset, obstacle);
 		return NULL;
 	}
-	return board_in_reset(core) ? NULL : core;
+	return core;
 }
 
 static bool is_board(u64 address)

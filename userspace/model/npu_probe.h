@@ -12,7 +12,7 @@
 struct npu_counters {
 	uint64_t kicks, irqs, mmio, mmu, dram_read, dram_write;
 	uint64_t tasks, resets, max_busy, faults, weight_read, command_read;
-	uint64_t core_bytes[NPU_CORES], high_bytes, low_bytes;
+	uint64_t core_bytes[NPU_CORES], high_bytes, low_bytes, command_writable;
 };
 
 /* Called before each DMA access, other than a command fetch, is translated. */

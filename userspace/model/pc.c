@@ -63,6 +63,8 @@ static void kick(struct core *core)
 		pc->task_status = TASK_STATUS_RUNNING;
 		pc->lose_irq = false;
 		pc->previous.chained = false;
+		journal_clear(&core->written);
+		journal_clear(&core->pooled);
 		npu->counters.max_busy = max_t(u64, npu->counters.max_busy,
 					       __builtin_popcount(busy_cores(npu)));
 	}

@@ -20,13 +20,21 @@ bool check_modes(struct core *core, const struct unknown_mode *modes, size_t cou
 	return true;
 }
 
-/* Orders of tasks that others have seen fail on silicon. */
+static bool is_integer(const struct task *task)
+{
+	return task->engines != ENGINES_POOL && !task->dpu.is_float;
+}
+
+/* Orders of tasks that others have seen fail on silicon, or that a switch makes fail. */
 static bool check_transition(struct core *core, const struct task *task)
 {
 	const struct history *previous = &core->pc.previous;
 	const struct dpu *dpu = &task->dpu;
 	bool after_int8_conv = previous->conv && previous->integer;
 
+	if (!core->npu->switches.holds.mixed_precision && previous->chained &&
+	    previous->integer != is_integer(task))
+		return hang(core, "float and integer tasks share a kick");
 	if (task->engines == ENGINES_POOL)
 		return true;
 	if (!previous->chained) {
@@ -61,10 +69,11 @@ bool task_decode(struct core *core, u32 engines)
 	if (!(engines == ENGINES_POOL ? pool_decode(core, task) : dpu_decode(core, task)) ||
 	    !check_transition(core, task))
 		return false;
+	doubt_task(&core->npu->switches.holds, task);
 	core->pc.previous = (struct history){
 		.chained = true,
 		.conv = is_conv,
-		.integer = is_conv && !task->dpu.is_float,
+		.integer = is_integer(task),
 		.lut_upload = core->pc.lut_upload,
 	};
 	return true;

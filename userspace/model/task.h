@@ -99,6 +99,8 @@ enum ew_op {
 struct ew {
 	enum ew_op op;
 	bool in_memory, per_channel, convert, lut;
+	/* The LUT does not interpolate. */
+	bool coarse;
 	s32 offset, scale;
 	u32 shift;
 	struct relu relu;
@@ -168,6 +170,8 @@ struct task {
 	struct conv conv;
 	struct dpu dpu;
 	struct pool pool;
+	/* Its subnormal operands and results become zeros. */
+	bool flushes;
 	/* For the estimate of its time. */
 	u64 bytes, mac_cycles;
 };

@@ -26,7 +26,7 @@ static void a_chain_counts_one_kick_and_one_interrupt(void **state __maybe_unuse
 	assert_string_equal(control("counters"),
 			    "kicks=1 irqs=1 mmio=12 mmu=0 dram_read=96 dram_write=48");
 	assert_string_equal(control("stats"),
-			    "tasks=3 resets=0 max_busy=1 faults=0 weight_read=0 command_read=528 core0_bytes=0 core1_bytes=144 core2_bytes=0 high_bytes=144 low_bytes=0 busy=0 powered=15 rate=200000000 microvolts=800000");
+			    "tasks=3 resets=0 max_busy=1 faults=0 weight_read=0 command_read=528 core0_bytes=0 core1_bytes=144 core2_bytes=0 high_bytes=144 low_bytes=0 command_writable=0 busy=0 powered=15 rate=200000000 microvolts=800000");
 	assert_int_equal(read_reg(1, PC_TASK_STATUS), 0xf000);
 }
 

@@ -124,6 +124,8 @@ static void a_reset_takes_both_lines_and_wipes_the_iommu(void **state __maybe_un
 	set_board(NPU_BOARD_RESET(NPU_BOARD_SRST_A(1)), 1);
 	read_reg(1, PC_VERSION);
 	assert_complaint("held in reset");
+	write_reg(1, MMU(MMU_COMMAND), MMU_ZAP_ALL);
+	assert_complaint("held in reset");
 	set_board(NPU_BOARD_RESET(NPU_BOARD_SRST_A(1)), 0);
 	assert_complaint("only one of its two resets");
 	assert_int_not_equal(read_reg(1, MMU(MMU_DTE_ADDR)), 0);
