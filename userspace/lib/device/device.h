@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "error.h"
+#include "probe.h"
 #include "salvo.h"
 #include "salvo_limits.h"
 
@@ -31,11 +32,10 @@ struct salvo_device {
 	pthread_mutex_t sharing_lock;
 	struct salvo_buffer *shared_buffers;
 
-	/* Guards the three below, and is held while the check runs. */
+	/* Guards the two below, and is held while a probe runs. */
 	pthread_mutex_t dispatch_lock;
 	enum salvo_dispatch named_dispatch;
-	enum salvo_dispatch checked_dispatch;
-	const char *check_result;
+	struct findings findings;
 
 	/* The chains' queues, by core mask. They close with the node. */
 	pthread_mutex_t queue_lock;

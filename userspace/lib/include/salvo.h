@@ -204,6 +204,89 @@ int salvo_device_get_dispatch(struct salvo_device *device, enum salvo_dispatch *
 			      const char **reason);
 
 /**
+ * enum salvo_assumption - What libsalvo would like to rely on, though no board has shown it.
+ * @SALVO_ASSUME_LINKED: A linked task reads what the one before it wrote.
+ * @SALVO_ASSUME_CONSTANT_WITH_OPERAND: One fp16 task applies constants and a second cube.
+ * @SALVO_ASSUME_SUBNORMALS: Subnormal fp16 operands and results are kept.
+ * @SALVO_ASSUME_PASS_PITCH: An element-wise task can leave gaps between the planes it writes.
+ * @SALVO_ASSUME_WRITTEN_WEIGHTS: A matmul reads weights that an earlier task of its kick wrote.
+ * @SALVO_ASSUME_TALL_POOL: A plane up to 512 wide can be pooled by windows 1 wide and 2 to 16 high.
+ * @SALVO_ASSUME_POOL_IN_CHAIN: A matmul or element-wise task reads what its kick has pooled.
+ * @SALVO_ASSUME_INT16_TABLE: An int8 matmul stores int16, which the table turns into fp16.
+ * @SALVO_ASSUME_INT8_TO_FP16: An int8 matmul stores fp16.
+ * @SALVO_ASSUME_MIXED_PRECISION: fp16 and integer tasks can share a kick.
+ *
+ * After the first, their probes go from the safest to the riskiest.
+ */
+enum salvo_assumption {
+	SALVO_ASSUME_LINKED = 0,
+	SALVO_ASSUME_CONSTANT_WITH_OPERAND = 1,
+	SALVO_ASSUME_SUBNORMALS = 2,
+	SALVO_ASSUME_PASS_PITCH = 3,
+	SALVO_ASSUME_WRITTEN_WEIGHTS = 4,
+	SALVO_ASSUME_TALL_POOL = 5,
+	SALVO_ASSUME_POOL_IN_CHAIN = 6,
+	SALVO_ASSUME_INT16_TABLE = 7,
+	SALVO_ASSUME_INT8_TO_FP16 = 8,
+	SALVO_ASSUME_MIXED_PRECISION = 9,
+};
+
+/* Tasks like the probe's have hung somebody's board. */
+#define SALVO_PROBE_MAY_HANG	0x1
+
+/**
+ * struct salvo_assumption_info - An assumption, for people.
+ * @name: One word, such as "written-weights".
+ * @text: What is assumed, as a phrase.
+ * @flags: %SALVO_PROBE_MAY_HANG or 0.
+ */
+struct salvo_assumption_info {
+	const char *name;
+	const char *text;
+	uint32_t flags;
+};
+
+/**
+ * salvo_assumption_get_info() - Describe an assumption.
+ * @assumption: The assumption.
+ *
+ * Return: Static data, or NULL past the last assumption.
+ */
+const struct salvo_assumption_info *salvo_assumption_get_info(enum salvo_assumption assumption);
+
+/**
+ * salvo_assumption_name() - Name an assumption.
+ * @assumption: The assumption.
+ *
+ * Return: A static word, or NULL past the last assumption.
+ */
+const char *salvo_assumption_name(enum salvo_assumption assumption);
+
+/**
+ * salvo_device_check() - Find whether an assumption holds on this NPU.
+ * @device: The device.
+ * @assumption: The assumption.
+ *
+ * Its probe, of one or two short jobs, runs once per handle. No probe runs, and the answer is 0, if
+ * the environment variable SALVO_AVOID names the assumption, or if it is about tasks that share a
+ * kick and the handle's are stepped. A probe that hangs gives 0 once every core has worked again.
+ *
+ * Return: 1 if it holds, 0 if not, or -1: EIO if the NPU did not recover from a probe.
+ */
+int salvo_device_check(struct salvo_device *device, enum salvo_assumption assumption);
+
+/**
+ * salvo_device_explain() - As salvo_device_check(), and say why.
+ * @device: The device.
+ * @assumption: The assumption.
+ * @reason: Returns a static phrase, unless the call fails.
+ *
+ * Return: As salvo_device_check().
+ */
+int salvo_device_explain(struct salvo_device *device, enum salvo_assumption assumption,
+			 const char **reason);
+
+/**
  * salvo_dispatch_name() - Name a mode.
  * @dispatch: The mode.
  *

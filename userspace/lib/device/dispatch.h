@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef SALVO_LIB_DISPATCH_H
+#define SALVO_LIB_DISPATCH_H
+
+#include "salvo.h"
+
+/* Whether the module allows linked dispatch: 1, 0, or -1 on error. */
+int dispatch_may_link(struct salvo_device *device);
+
+/* As salvo_device_get_dispatch(), with dispatch_lock held. */
+int dispatch_choose(struct salvo_device *device, enum salvo_dispatch *dispatch, const char **reason);
+
+#endif

@@ -1,0 +1,345 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The probes. Each departs from what boards have run in one way only, so that its answer stands
+ * whatever the others find. Memory starts as zeros, which is what a task finds if it reads early.
+ */
+#include "probe_programs.h"
+
+#include <math.h>
+
+#include "half.h"
+
+/* Most tasks take a cube of this shape to another. */
+#define ROWS		4U
+#define CHANNELS	32U
+#define VALUES		(ROWS * CHANNELS)
+#define CUBE_BYTES	(VALUES * sizeof(u16))
+#define LANES		8U
+/* A race may be lost only now and then. */
+#define REPEATS		4U
+
+/* The int8 product: two rows of digits, and more kernels than the one group known to give fp16. */
+#define DIGITS		64U
+#define PRODUCTS	128U
+#define INT8_TILE	32U
+
+/* The table turns an index into the fp16 value of this many times it. */
+#define TABLE_UNIT	0x1p-19f
+#define TABLE_STEP	32
+
+static u16 *halves(u8 *memory, u32 at)
+{
+	return (u16 *)(memory + at);
+}
+
+static float value_at(const struct probe *probe, u32 at, u32 index)
+{
+	return half_to_float(halves(probe->memory, at)[index]);
+}
+
+static void want(struct probe *probe, u32 at, u32 index, float value)
+{
+	halves(probe->wanted, at)[index] = half_from_float(value);
+}
+
+/* An odd number within @limit of zero, which differs from place to place. */
+static int odd_number(u32 place, int limit)
+{
+	return (int)((place * 2654435761U >> 12) % (limit + 1)) * 2 - limit;
+}
+
+static u32 add_values(struct probe *probe, u32 count, int limit, float unit)
+{
+	u32 at = probe_input(probe, count * sizeof(u16));
+
+	for (u32 i = 0; i < count; i++)
+		halves(probe->memory, at)[i] =
+			half_from_float((float)odd_number(at + i, limit) * unit);
+	return at;
+}
+
+static u32 add_bytes(struct probe *probe, u32 count, int limit)
+{
+	u32 at = probe_input(probe, count);
+
+	for (u32 i = 0; i < count; i++)
+		probe->memory[at + i] = odd_number(at + i, limit);
+	return at;
+}
+
+/* Weights that multiply each channel by @factor. */
+static u32 add_diagonal(struct probe *probe, float factor)
+{
+	u32 at = probe_input(probe, CHANNELS * CHANNELS * sizeof(u16));
+
+	for (u32 i = 0; i < CHANNELS; i++)
+		halves(probe->memory, at)[i * CHANNELS + i] = half_from_float(factor);
+	return at;
+}
+
+/* A task from a cube to a new one, which is a CONV if it has weights. */
+static u32 on_cube(struct probe *probe, struct probe_task task)
+{
+	task.rows = ROWS;
+	task.channels = CHANNELS;
+	task.kernels = task.weights ? CHANNELS : 0;
+	task.out = probe_result(probe, CUBE_BYTES);
+	return probe_task(probe, task);
+}
+
+#define cube_task(probe, ...) on_cube(probe, (struct probe_task){ __VA_ARGS__ })
+
+/* Each kind of fp16 task feeds a CONV and a PASS, as the input and as the operand. */
+void probe_linked(struct probe *probe)
+{
+	u32 first = add_values(probe, VALUES, 7, 0.25f), x = first;
+	u32 weights = add_values(probe, CHANNELS * CHANNELS, 3, 1.0f / 16);
+
+	x = cube_task(probe, .in = x, .op = PROBE_MULTIPLY, .operand = x);
+	x = cube_task(probe, .in = x, .weights = weights);
+	x = cube_task(probe, .in = x, .op = PROBE_DIVIDE, .operand = first);
+	x = cube_task(probe, .in = x, .weights = weights);
+	x = cube_task(probe, .in = first, .weights = weights, .op = PROBE_MULTIPLY, .operand = x);
+	x = cube_task(probe, .in = x, .weights = weights);
+	x = cube_task(probe, .in = first, .op = PROBE_MULTIPLY_PLANES, .operand = x);
+	x = cube_task(probe, .in = x, .op = PROBE_ADD, .operand = first);
+	cube_task(probe, .in = first, .weights = weights, .op = PROBE_ADD, .operand = x);
+}
+
+/* The same addresses take new weights again and again, and those written last are read first. */
+void probe_written_weights(struct probe *probe)
+{
+	const u32 matrix = CHANNELS * CHANNELS, copied = 8 * matrix;
+	u32 x = add_values(probe, VALUES, 7, 1), identity = add_diagonal(probe, 1);
+	u32 source = add_values(probe, copied + REPEATS * VALUES, 7, 1);
+	u32 copy = probe_input(probe, copied * sizeof(u16));
+	u32 weights = copy + (copied - matrix) * sizeof(u16);
+
+	for (u32 i = 0; i < REPEATS; i++, source += CUBE_BYTES) {
+		probe_task(probe, (struct probe_task){ source, copy, copied / LANES,
+						       .channels = LANES });
+		cube_task(probe, .in = x, .weights = weights);
+		probe_task(probe, (struct probe_task){ source, weights, CHANNELS, CHANNELS,
+						       identity, CHANNELS, .rows_out = true });
+		cube_task(probe, .in = x, .weights = weights);
+	}
+}
+
+/* The window is square, and the pool leaves one cube's worth. */
+void probe_pool_in_chain(struct probe *probe)
+{
+	u32 identity = add_diagonal(probe, 1);
+
+	for (u32 i = 0; i < 2 * REPEATS; i++) {
+		u32 x = add_values(probe, 4 * VALUES, 255, 1);
+
+		x = probe_task(probe, (struct probe_task){ x, probe_result(probe, 4 * CUBE_BYTES),
+							   4 * ROWS, CHANNELS, identity,
+							   .kernels = CHANNELS });
+		x = probe_pool(probe, (struct probe_pool){ x, probe_result(probe, CUBE_BYTES), 8, 8,
+							   2, 2 });
+		cube_task(probe, .in = x, .weights = i % 2 ? 0 : identity);
+	}
+}
+
+void probe_constant_with_operand(struct probe *probe)
+{
+	static const enum probe_op ops[] = { PROBE_ADD, PROBE_MULTIPLY, PROBE_MULTIPLY_PLANES };
+	u32 x = add_values(probe, VALUES, 15, 1), y = add_values(probe, VALUES, 7, 1);
+	u32 identity = add_diagonal(probe, 1);
+
+	/* A CONV cannot multiply by planes. */
+	for (u32 kind = 0; kind < 5; kind++) {
+		enum probe_op op = ops[kind / 2];
+		u32 out = cube_task(probe, .in = x, .weights = kind % 2 ? identity : 0,
+				    .bs = { 3, 0.5f }, .bn = { 0.25f, -3 }, .op = op, .operand = y);
+
+		for (u32 i = 0; i < VALUES; i++) {
+			u32 channel = i / (ROWS * LANES) * LANES + i % LANES;
+			float a = (value_at(probe, x, i) + 3) * 0.5f * -3 + 0.25f;
+			float b = value_at(probe, y, op == PROBE_MULTIPLY_PLANES ? channel : i);
+
+			want(probe, out, i, op == PROBE_ADD ? a + b : a * b);
+		}
+	}
+}
+
+void probe_subnormals(struct probe *probe)
+{
+	const float least = 0x1p-24f, large = 4096;
+	u32 small = add_values(probe, VALUES, 255, least), x = add_values(probe, VALUES, 7, 1024);
+	u32 as_input = cube_task(probe, .in = small, .weights = add_diagonal(probe, large));
+	u32 as_weights = cube_task(probe, .in = x, .weights = add_diagonal(probe, 3 * least));
+	u32 as_factor = cube_task(probe, .in = small, .op = PROBE_MULTIPLY, .operand = x);
+	u32 as_operand = cube_task(probe, .in = x, .op = PROBE_MULTIPLY, .operand = small);
+	u32 as_result = cube_task(probe, .in = small, .op = PROBE_ADD, .operand = small);
+
+	for (u32 i = 0; i < VALUES; i++) {
+		float a = value_at(probe, small, i), b = value_at(probe, x, i);
+
+		want(probe, as_input, i, a * large);
+		want(probe, as_weights, i, b * 3 * least);
+		want(probe, as_factor, i, a * b);
+		want(probe, as_operand, i, a * b);
+		want(probe, as_result, i, a + a);
+	}
+}
+
+/* The gaps are compared too. */
+void probe_pass_pitch(struct probe *probe)
+{
+	static const struct {
+		u32 rows, pitch;
+	} shapes[] = { { 1, 48 }, { 4, 1024 }, { 4, 2048 }, { 64, 8192 } };
+	const u32 planes = CHANNELS / LANES;
+
+	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++) {
+		u32 rows = shapes[i].rows, pitch = shapes[i].pitch, plane = rows * PROBE_ATOM;
+		u32 in = add_values(probe, rows * CHANNELS, 255, 1);
+		u32 out = probe_result(probe, planes * pitch);
+
+		probe_task(probe, (struct probe_task){ in, out, rows, CHANNELS,
+						       .out_pitch = pitch });
+		for (u32 at = 0; at < planes * plane; at++)
+			probe->wanted[out + at / plane * pitch + at % plane] = probe->memory[in + at];
+	}
+}
+
+static void pool_columns(struct probe *probe, u32 in, u32 width, u32 window, u32 windows)
+{
+	u32 row = width * LANES, out = probe_result(probe, windows * width * PROBE_ATOM);
+
+	probe_pool(probe, (struct probe_pool){ in, out, width, windows * window, 1, window });
+	for (u32 i = 0; i < windows * row; i++) {
+		float most = -INFINITY;
+
+		for (u32 y = i / row * window; y < (i / row + 1) * window; y++)
+			most = max(most, value_at(probe, in, y * row + i % row));
+		want(probe, out, i, most);
+	}
+}
+
+void probe_tall_pool(struct probe *probe)
+{
+	const u32 widest = 512, tallest = 16;
+	u32 in = add_values(probe, widest * tallest * LANES, 1023, 1);
+
+	for (u32 window = 2; window <= tallest; window++)
+		pool_columns(probe, in, 1 + window % 5, window, 1 + window % 3);
+	pool_columns(probe, in, 1, tallest, 32);
+	pool_columns(probe, in, 192, tallest, 2);
+	pool_columns(probe, in, widest, 2, 2);
+	pool_columns(probe, in, widest, tallest, 1);
+}
+
+/* An int8 CONV that keeps the even bytes of a cube, as a decoder takes digits from fp16 values. */
+static u32 pick_even_bytes(struct probe *probe, u32 in)
+{
+	u32 weights = probe_input(probe, INT8_TILE * DIGITS);
+
+	for (u32 n = 0; n < INT8_TILE; n++)
+		probe->memory[weights + 2 * n / INT8_TILE * INT8_TILE * INT8_TILE + n * INT8_TILE +
+			      2 * n % INT8_TILE] = 1;
+	return probe_task(probe, (struct probe_task){ in, probe_input(probe, 2 * DIGITS), ROWS,
+						      DIGITS, weights, INT8_TILE, PROBE_I8,
+						      .out_type = PROBE_I8 });
+}
+
+/* Byte @index of what pick_even_bytes() makes of @in. An atom holds 16 channels of a row. */
+static int picked_byte(const struct probe *probe, u32 in, u32 index)
+{
+	u32 channel = 2 * (index / (ROWS * PROBE_ATOM) * PROBE_ATOM + index % PROBE_ATOM);
+	u32 row = index / PROBE_ATOM % ROWS;
+
+	return (s8)probe->memory[in + (channel / PROBE_ATOM * ROWS + row) * PROBE_ATOM +
+				 channel % PROBE_ATOM];
+}
+
+/* Two rows of digits from @in times small weights. The caller sets the output. */
+static struct probe_task int8_product(struct probe *probe, u32 in)
+{
+	return (struct probe_task){
+		.in = pick_even_bytes(probe, in), .rows = 2, .channels = DIGITS, .rows_in = true,
+		.weights = add_bytes(probe, PRODUCTS * DIGITS, 3), .kernels = PRODUCTS,
+		.in_type = PROBE_I8,
+	};
+}
+
+/* Value @index of the product's output cube. */
+static int int8_sum(const struct probe *probe, const struct probe_task *product, u32 in, u32 index)
+{
+	u32 row = index / LANES % 2, n = index / (2 * LANES) * LANES + index % LANES;
+	const s8 *weights = (const s8 *)probe->memory + product->weights +
+			    n / INT8_TILE * INT8_TILE * DIGITS + n % INT8_TILE * INT8_TILE;
+	int sum = 0;
+
+	for (u32 k = 0; k < DIGITS; k++)
+		sum += picked_byte(probe, in, row * DIGITS + k) *
+		       weights[k / INT8_TILE * INT8_TILE * INT8_TILE + k % INT8_TILE];
+	return sum;
+}
+
+void probe_int8_to_fp16(struct probe *probe)
+{
+	u32 in = add_bytes(probe, ROWS * DIGITS, 9);
+	struct probe_task product = int8_product(probe, in);
+
+	product.out = probe_result(probe, 2 * PRODUCTS * sizeof(u16));
+	product.scale = 17001;
+	product.shift = 9;
+	probe_task(probe, product);
+	for (u32 i = 0; i < 2 * PRODUCTS; i++)
+		want(probe, product.out, i,
+		     (float)lrint(int8_sum(probe, &product, in, i) * (double)product.scale /
+				  BIT(product.shift)));
+}
+
+/* fp16's bits are linear between powers of two, so interpolating them converts an integer. */
+static u32 convert_by_table(struct probe *probe, u32 in)
+{
+	const int last = PROBE_TABLE_ENTRIES - 1;
+	u16 table[2 * PROBE_TABLE_ENTRIES];
+
+	for (int i = 0; i <= last; i++) {
+		table[last + 1 + i] = half_from_float((float)(i * TABLE_STEP) * TABLE_UNIT);
+		table[last - i] = table[last + 1 + i] | HALF_SIGN;
+	}
+	return probe_task(probe, (struct probe_task){
+		in, probe_result(probe, 2 * PRODUCTS * sizeof(u16)), 2 * PRODUCTS / LANES, LANES,
+		.in_type = PROBE_I16, .out_type = PROBE_I16, .table = table });
+}
+
+/* The indices are multiples of four that fp16 holds, so no rounding enters. */
+void probe_int16_table(struct probe *probe)
+{
+	u32 in = add_bytes(probe, ROWS * DIGITS, 9), out;
+	struct probe_task product = int8_product(probe, in);
+
+	product.out = probe_input(probe, 2 * PRODUCTS * sizeof(u16));
+	product.out_type = PROBE_I16;
+	product.scale = BIT(14);
+	product.shift = 12;
+	out = convert_by_table(probe, probe_task(probe, product));
+	for (u32 i = 0; i < 2 * PRODUCTS; i++)
+		want(probe, out, i, (float)(4 * int8_sum(probe, &product, in, i)) * TABLE_UNIT);
+}
+
+/* Each kind of fp16 task comes before an int8 CONV, and after each kind of integer task. */
+void probe_mixed_precision(struct probe *probe)
+{
+	u32 identity = add_diagonal(probe, 1);
+
+	for (u32 i = 0; i < 2 * REPEATS; i++) {
+		/* From 1024 on, the low byte of an fp16 value is a whole number's. */
+		u32 x = cube_task(probe, .in = add_values(probe, VALUES, 9, 1), .bn = { 1536, 1 },
+				  .weights = i & 1 ? identity : 0);
+		struct probe_task product = int8_product(probe, x);
+
+		product.out = probe_result(probe, 2 * PRODUCTS * sizeof(u16));
+		product.out_type = PROBE_I16;
+		probe_task(probe, product);
+		if (i & 2 && probe->has_int16_table)
+			x = convert_by_table(probe, product.out);
+		cube_task(probe, .in = x, .weights = i & 4 ? identity : 0);
+	}
+}
