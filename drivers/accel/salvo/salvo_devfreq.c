@@ -13,7 +13,15 @@
 #include "salvo_hw.h"
 
 #define BASE_HZ		(200 * HZ_PER_MHZ)
-#define POLLING_MS	50
+#define POLLING_MS	25
+/* The load is taken over one to two of these, so that a pause between jobs is no idleness. */
+#define WINDOW_MS	125
+/*
+ * A client that alternates between the CPU and the NPU never loads the NPU fully, yet waits for
+ * every job. So all but a trickle of work gets the top rate; idleness is left to runtime PM.
+ */
+#define UP_PERCENT	2
+#define KEEP_PERCENT	1
 
 /* The table is shared, so any core can stand for all. */
 static struct salvo_hw *clock_owner(struct salvo_device *sdev)
@@ -34,22 +42,42 @@ static struct clk *compute_clock(struct salvo_device *sdev)
 }
 
 /*
- * A rate that the firmware refuses is reported as set, and the OPP core would go on to lower the
- * voltage under the old one. So see the clock fall first.
+ * A rate that the firmware refuses is reported as set, so only reading it back shows a fall. That
+ * works for the base rate alone, which comes from a PLL. For the others, newer firmware measures
+ * the oscillator, which follows the voltage and may be well above the rate that was asked for.
  */
-static bool bring_clock_down_to(struct salvo_device *sdev, unsigned long hz)
+static bool drop_to_base_rate(struct salvo_device *sdev)
 {
 	struct clk *clk = compute_clock(sdev);
 
-	if (clk_get_rate(clk) <= hz)
-		return true;
+	if (clk_get_rate(clk) > BASE_HZ) {
+		clk_set_rate(clk, BASE_HZ);
+		if (clk_get_rate(clk) > BASE_HZ) {
+			dev_warn_once(clock_owner(sdev)->dev,
+				      "the firmware refuses to lower the clock\n");
+			return false;
+		}
+	}
+	sdev->devfreq.set_hz = BASE_HZ;
+	return true;
+}
 
-	clk_set_rate(clk, hz);
-	if (clk_get_rate(clk) <= hz)
-		return true;
+/* Every change passes through the base rate, so the voltage never falls under a stuck clock. */
+static int salvo_devfreq_set_clock(struct device *dev, struct opp_table *table,
+				   struct dev_pm_opp *opp, void *data, bool scaling_down)
+{
+	struct salvo_device *sdev = device_of(dev);
+	unsigned long hz = *(unsigned long *)data;
+	int ret;
 
-	dev_warn_once(clock_owner(sdev)->dev, "the firmware refuses to lower the clock\n");
-	return false;
+	lockdep_assert_held(&sdev->devfreq.lock);
+
+	if (!drop_to_base_rate(sdev))
+		return -EBUSY;
+	ret = clk_set_rate(compute_clock(sdev), hz);
+	if (!ret)
+		sdev->devfreq.set_hz = hz;
+	return ret;
 }
 
 /* A clock that will not fall is no error: devfreq would log it at every poll. */
@@ -60,10 +88,10 @@ static int apply_wanted_rate(struct salvo_device *sdev)
 
 	lockdep_assert_held(&clock->lock);
 
-	if (clock->wanted_hz && bring_clock_down_to(sdev, clock->wanted_hz))
+	if (clock->wanted_hz != clock->set_hz)
 		ret = dev_pm_opp_set_rate(clock_owner(sdev)->dev, clock->wanted_hz);
 	WRITE_ONCE(clock->running_hz, clk_get_rate(compute_clock(sdev)));
-	return ret;
+	return ret == -EBUSY ? 0 : ret;
 }
 
 static int salvo_devfreq_target(struct device *dev, unsigned long *hz, u32 flags)
@@ -79,7 +107,7 @@ static int salvo_devfreq_target(struct device *dev, unsigned long *hz, u32 flags
 	dev_pm_opp_put(opp);
 
 	mutex_lock(&clock->lock);
-	clock->wanted_hz = *hz;
+	WRITE_ONCE(clock->wanted_hz, *hz);
 	if (clock->powered)
 		ret = apply_wanted_rate(sdev);
 	else
@@ -88,24 +116,47 @@ static int salvo_devfreq_target(struct device *dev, unsigned long *hz, u32 flags
 	return ret;
 }
 
+static struct salvo_load_sample take_sample(struct salvo_device *sdev)
+{
+	struct salvo_load_sample sample = { .at = ktime_get() };
+
+	for (unsigned int i = 0; i < sdev->core_count; i++)
+		sample.busy_ns[i] = salvo_core_busy_ns(&sdev->cores[i]);
+	return sample;
+}
+
+static void restart_window(struct salvo_device *sdev)
+{
+	struct salvo_devfreq *clock = &sdev->devfreq;
+
+	spin_lock(&clock->window_lock);
+	clock->window_start = take_sample(sdev);
+	clock->next_start = clock->window_start;
+	spin_unlock(&clock->window_lock);
+}
+
 /* The load is that of the busiest core: idle ones must not slow it down. */
 static int salvo_devfreq_status(struct device *dev, struct devfreq_dev_status *status)
 {
 	struct salvo_device *sdev = device_of(dev);
 	struct salvo_devfreq *clock = &sdev->devfreq;
-	ktime_t now = ktime_get();
+	struct salvo_load_sample now;
 	u64 busiest_ns = 0;
 
-	for (unsigned int i = 0; i < sdev->core_count; i++) {
-		u64 busy_ns = salvo_core_busy_ns(&sdev->cores[i]);
-
-		busiest_ns = max(busiest_ns, busy_ns - clock->sampled_busy_ns[i]);
-		clock->sampled_busy_ns[i] = busy_ns;
+	spin_lock(&clock->window_lock);
+	now = take_sample(sdev);
+	if (ktime_ms_delta(now.at, clock->next_start.at) >= WINDOW_MS) {
+		clock->window_start = clock->next_start;
+		clock->next_start = now;
 	}
-	status->total_time = ktime_us_delta(now, clock->sampled_at);
+	for (unsigned int i = 0; i < sdev->core_count; i++)
+		busiest_ns = max(busiest_ns, now.busy_ns[i] - clock->window_start.busy_ns[i]);
+	status->total_time = ktime_us_delta(now.at, clock->window_start.at);
+	spin_unlock(&clock->window_lock);
+
 	status->busy_time = min_t(u64, div_u64(busiest_ns, NSEC_PER_USEC), status->total_time);
-	status->current_frequency = READ_ONCE(clock->running_hz);
-	clock->sampled_at = now;
+	/* Not the measured rate, which the governor would round up to the next in the table. */
+	status->current_frequency = READ_ONCE(clock->wanted_hz);
 	return 0;
 }
 
@@ -147,10 +198,16 @@ static int add_governor(struct salvo_device *sdev, struct device *dev)
 		.get_dev_status = salvo_devfreq_status,
 		.is_cooling_device = true,
 	};
-	clock->sampled_at = ktime_get();
-	devfreq = devfreq_add_device(dev, &clock->profile, DEVFREQ_GOV_SIMPLE_ONDEMAND, NULL);
-	if (IS_ERR(devfreq))
+	clock->thresholds.upthreshold = UP_PERCENT;
+	clock->thresholds.downdifferential = UP_PERCENT - KEEP_PERCENT;
+	clock->wanted_hz = hz;
+	restart_window(sdev);
+	devfreq = devfreq_add_device(dev, &clock->profile, DEVFREQ_GOV_SIMPLE_ONDEMAND,
+				     &clock->thresholds);
+	if (IS_ERR(devfreq)) {
+		clock->wanted_hz = 0;
 		return PTR_ERR(devfreq);
+	}
 
 	devfreq_suspend_device(devfreq);
 	clock->devfreq = devfreq;
@@ -162,7 +219,11 @@ static int add_governor(struct salvo_device *sdev, struct device *dev)
 static int start_scaling(struct salvo_device *sdev, struct device *dev)
 {
 	static const char *const names[] = { "npu", NULL };
-	struct dev_pm_opp_config config = { .clk_names = names, .regulator_names = names };
+	struct dev_pm_opp_config config = {
+		.clk_names = names,
+		.config_clks = salvo_devfreq_set_clock,
+		.regulator_names = names,
+	};
 	struct salvo_devfreq *clock = &sdev->devfreq;
 	int ret;
 
@@ -203,6 +264,7 @@ void salvo_devfreq_init(struct salvo_device *sdev)
 	int ret;
 
 	mutex_init(&sdev->devfreq.lock);
+	spin_lock_init(&sdev->devfreq.window_lock);
 	if (!of_find_property(dev->of_node, "operating-points-v2", NULL))
 		return;
 
@@ -243,7 +305,7 @@ void salvo_devfreq_resume(struct salvo_device *sdev)
 	mutex_unlock(&clock->lock);
 
 	if (clock->devfreq) {
-		clock->sampled_at = ktime_get();
+		restart_window(sdev);
 		devfreq_resume_device(clock->devfreq);
 	}
 }
@@ -258,7 +320,7 @@ bool salvo_devfreq_suspend(struct salvo_device *sdev)
 		return true;
 
 	mutex_lock(&clock->lock);
-	lowered = bring_clock_down_to(sdev, BASE_HZ);
+	lowered = drop_to_base_rate(sdev);
 	/* A voltage that cannot follow does no harm. */
 	if (lowered)
 		dev_pm_opp_set_rate(clock_owner(sdev)->dev, BASE_HZ);
