@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* Runtime PM, system sleep and the clock. In the lab, the model fails the run on any misstep. */
 
+#include <sys/klog.h>
+
 #include "common/fixture.h"
 
 #define MHZ		1000000
-#define DEVFREQ		DRIVER_SYSFS "/*.npu/devfreq/*"
+#define DEVFREQ		DRIVER_SYSFS "/*/devfreq/*"
 #define FAIL_CLOCK	BOARD_SWITCH "fail_clock"
 #define STUCK_CLOCK	BOARD_SWITCH "stuck_clock"
+#define MEASURED_CLOCK	BOARD_SWITCH "measured_clock"
 #define RAISE_IRQS	BOARD_SWITCH "raise_irqs"
 #define PM_TEST_DELAY	"/sys/module/suspend/parameters/pm_test_delay"
 
@@ -196,6 +199,100 @@ TEST_F(power, load_raises_the_clock_after_system_sleep)
 
 	EXPECT_TRUE(load_raises_the_clock(sum));
 	EXPECT_TRUE(sum_completes(sum));
+}
+
+/* One job, and then a millisecond on the CPU. */
+static bool alternate(struct sum *sum)
+{
+	sum_submit(sum);
+	if (verdict_of(sum->fd, &sum->job) != DRM_SALVO_VERDICT_DONE)
+		return false;
+	for (s64 until = now_ns() + MS; now_ns() < until;)
+		continue;
+	return true;
+}
+
+/* It counts turns and not time, which a busy host stretches. 80 turns are 100 ms of work. */
+TEST_F(power, load_raises_the_clock_though_it_alternates_with_the_cpu)
+{
+	struct sum *sum = &self->npu.sum;
+	int turns = 0, slow_turns = 0;
+	long long fastest;
+	s64 start;
+
+	NEED_DEVFREQ();
+	NEED_LAB();
+	fastest = read_number(DEVFREQ "/max_freq");
+	lab_task_ns(MS / 4 / TASKS);
+	ASSERT_TRUE(eventually(npu_is_asleep()));
+	/* Or it would wake at the rate that an earlier test left. */
+	must(try_write_text(DEVFREQ "/max_freq", "%d", 200 * MHZ));
+	ASSERT_TRUE(eventually(clock_hz(&self->npu) <= 200 * MHZ));
+	must(try_write_text(DEVFREQ "/max_freq", "0"));
+
+	for (start = now_ns(); turns <= 80 && lab_count("rate") != fastest; turns++)
+		ASSERT_TRUE(alternate(sum));
+	TH_LOG("at the top after %d turns, %lld ms", turns, (long long)(now_ns() - start) / MS);
+	EXPECT_GE(80, turns);
+
+	for (turns = 0; turns < 300; turns++) {
+		ASSERT_TRUE(alternate(sum));
+		slow_turns += lab_count("rate") != fastest;
+	}
+	EXPECT_EQ(0, slow_turns);
+}
+
+static int refusals_logged(void)
+{
+	static char log[1 << 20];
+	const int read_all = 3;
+	int count = 0;
+
+	log[must(klogctl(read_all, log, sizeof(log) - 1))] = '\0';
+	for (const char *at = log; (at = strstr(at, "refuses to lower")); at++)
+		count++;
+	return count;
+}
+
+static bool cap_takes_effect(long long mhz, long long cap_mhz)
+{
+	const long long microvolts = 700000 + (mhz > 700 ? (mhz - 700) * 500 : 0);
+
+	must(try_write_text(DEVFREQ "/max_freq", "%lld", cap_mhz * MHZ));
+	return eventually(lab_count("rate") == mhz * MHZ && lab_count("microvolts") == microvolts);
+}
+
+/* Before the test of a stuck clock, because the driver warns only once. */
+TEST_F(power, a_clock_that_is_measured_follows_every_cap)
+{
+	struct sum *sum = &self->npu.sum;
+	int refusals;
+
+	NEED_DEVFREQ();
+	NEED_LAB();
+	NEED_GATE(&self->npu);
+	refusals = refusals_logged();
+	must(try_write_text(MEASURED_CLOCK, "1"));
+	must(try_write_text(DEVFREQ "/min_freq", "%d", 1000 * MHZ));
+	behind_gate(&self->npu, sum);
+	sum_submit(sum);
+
+	for (int mhz = 900; mhz >= 200; mhz -= 100) {
+		EXPECT_TRUE(cap_takes_effect(mhz, mhz));
+		EXPECT_TRUE(cap_takes_effect(1000, 0));
+	}
+	for (int mhz = 900; mhz >= 200; mhz -= 100)
+		EXPECT_TRUE(cap_takes_effect(mhz, mhz));
+	EXPECT_TRUE(cap_takes_effect(800, 800));
+	EXPECT_TRUE(eventually(clock_hz(&self->npu) == 873 * MHZ));
+
+	must(try_write_text(DEVFREQ "/max_freq", "0"));
+	must(try_write_text(DEVFREQ "/min_freq", "0"));
+	gate_open(&self->npu.gate);
+	EXPECT_TRUE(sum_completes(sum));
+	EXPECT_TRUE(eventually(npu_is_asleep()));
+	EXPECT_EQ(refusals, refusals_logged());
+	must(try_write_text(MEASURED_CLOCK, "0"));
 }
 
 TEST_F(power, a_rate_asked_for_while_asleep_waits_for_the_power)

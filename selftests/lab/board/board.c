@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The lab's power domains, clocks, resets and regulator, over the model's board block. They answer
- * to the RK3588's binding numbers, so the driver under test cannot tell. Never unloaded.
+ * The lab's power domains, clocks, resets, regulator and thermometer, over the model's board block.
+ * They answer to the RK3588's binding numbers, so the driver under test cannot tell. Never unloaded.
  */
 
 #include <linux/clk-provider.h>
@@ -14,11 +14,14 @@
 #include <linux/pm_domain.h>
 #include <linux/regulator/driver.h>
 #include <linux/reset-controller.h>
+#include <linux/thermal.h>
+#include <linux/units.h>
 
 #include "board.h"
 #include "rk3588-npu-ids.h"
 
 #define RK3588_PD_NPU (RK3588_PD_NPUTOP - 1)
+#define NPU_SENSOR 6
 
 void __iomem *board;
 
@@ -29,6 +32,24 @@ MODULE_PARM_DESC(fail_clock, "Make the compute clock fail to start");
 static bool stuck_clock;
 module_param(stuck_clock, bool, 0644);
 MODULE_PARM_DESC(stuck_clock, "Make the firmware refuse every new rate");
+
+static bool measured_clock;
+module_param(measured_clock, bool, 0644);
+MODULE_PARM_DESC(measured_clock, "Make the firmware report the rate that it measures");
+
+static struct thermal_zone_device *zone;
+static int celsius = 40;
+
+static int set_celsius(const char *value, const struct kernel_param *param)
+{
+	int ret = param_set_int(value, param);
+
+	if (!ret && zone)
+		thermal_zone_device_update(zone, THERMAL_EVENT_UNSPECIFIED);
+	return ret;
+}
+module_param_call(celsius, set_celsius, param_get_int, &celsius, 0644);
+MODULE_PARM_DESC(celsius, "The NPU's temperature");
 
 static int raise_irqs(const char *value, const struct kernel_param *param)
 {
@@ -59,14 +80,9 @@ static int hold_irqs(const char *value, const struct kernel_param *param)
 module_param_call(hold_irqs, hold_irqs, NULL, NULL, 0200);
 MODULE_PARM_DESC(hold_irqs, "Keep the cores' interrupts waiting, as a CPU that is held up would");
 
-/* The binding's number for each of the board block's gates and reset lines. */
-static const u32 gate_ids[] = {
-	ACLK_NPU0, HCLK_NPU0, ACLK_NPU1, HCLK_NPU1, ACLK_NPU2, HCLK_NPU2, PCLK_NPU_ROOT,
-};
-
-static const u32 reset_ids[] = {
-	SRST_A_RKNN0, SRST_H_RKNN0, SRST_A_RKNN1, SRST_H_RKNN1, SRST_A_RKNN2, SRST_H_RKNN2,
-};
+/* The number of each of the board block's gates and reset lines, which the vendor's differ in. */
+static u32 gate_ids[NPU_BOARD_NPU_CLK];
+static u32 reset_ids[NPU_BOARD_RESETS];
 
 static struct clk_hw *gates[ARRAY_SIZE(gate_ids)];
 static struct generic_pm_domain domains[NPU_BOARD_DOMAINS];
@@ -113,9 +129,22 @@ static void compute_unprepare(struct clk_hw *hw)
 	writel(0, board + NPU_BOARD_GATE(NPU_BOARD_NPU_CLK));
 }
 
+/*
+ * As TF-A from 2.15. The base rate is a PLL's. The others are a ring's, of one length from 800 MHz
+ * up, which one board measured as 873 MHz. The slope against the voltage is our guess.
+ */
+static u32 measure(u32 mhz)
+{
+	int extra_mv = readl(board + NPU_BOARD_MICROVOLTS) / 1000 - (mhz < 800 ? 700 : 750);
+
+	return mhz <= 200 ? 198 : min(mhz, 800U) * 873 / 800 * (2000 + 3 * extra_mv) / 2000;
+}
+
 static unsigned long compute_recalc_rate(struct clk_hw *hw, unsigned long parent_rate)
 {
-	return readl(board + NPU_BOARD_RATE_HZ);
+	u32 mhz = readl(board + NPU_BOARD_RATE_HZ) / HZ_PER_MHZ;
+
+	return (measured_clock ? measure(mhz) : mhz) * HZ_PER_MHZ;
 }
 
 static int compute_determine_rate(struct clk_hw *hw, struct clk_rate_request *request)
@@ -198,7 +227,7 @@ static int domain_off(struct generic_pm_domain *domain)
 	return 0;
 }
 
-/* Like the RK3588's, a domain runs all the clocks of a member while that is active. */
+/* As in mainline, a domain runs all the clocks of a member while that is active. */
 static int domain_attach(struct generic_pm_domain *domain, struct device *dev)
 {
 	int ret = pm_clk_create(dev) ?: of_pm_clk_add_clks(dev);
@@ -225,9 +254,11 @@ static int add_domains(struct device *dev)
 		domains[i].name = names[i];
 		domains[i].power_on = domain_on;
 		domains[i].power_off = domain_off;
-		domains[i].attach_dev = domain_attach;
-		domains[i].detach_dev = domain_detach;
-		domains[i].flags = GENPD_FLAG_PM_CLK;
+		if (!of_property_read_bool(dev->of_node, "salvo,domains-leave-clocks")) {
+			domains[i].attach_dev = domain_attach;
+			domains[i].detach_dev = domain_detach;
+			domains[i].flags = GENPD_FLAG_PM_CLK;
+		}
 		by_id[RK3588_PD_NPU + i] = &domains[i];
 		ret = pm_genpd_init(&domains[i], NULL, true);
 		if (!ret && i)
@@ -264,6 +295,26 @@ static int add_rail(struct device *dev)
 	return PTR_ERR_OR_ZERO(devm_regulator_register(dev, &desc, &config));
 }
 
+static int read_sensor(struct thermal_zone_device *device, int *millicelsius)
+{
+	*millicelsius = celsius * 1000;
+	return 0;
+}
+
+static int add_sensor(struct device *dev)
+{
+	static const struct thermal_zone_device_ops ops = { .get_temp = read_sensor };
+
+	zone = devm_thermal_of_zone_register(dev, NPU_SENSOR, NULL, &ops);
+	return PTR_ERR_OR_ZERO(zone);
+}
+
+static int read_ids(struct device *dev)
+{
+	return device_property_read_u32_array(dev, "salvo,gates", gate_ids, ARRAY_SIZE(gate_ids)) ?:
+	       device_property_read_u32_array(dev, "salvo,resets", reset_ids, ARRAY_SIZE(reset_ids));
+}
+
 /* 9p does not survive system sleep, and the tests' own programs are behind it. */
 static int keep_virtio_awake(struct device *dev, void *data)
 {
@@ -282,8 +333,8 @@ static int board_probe(struct platform_device *pdev)
 		return -ENOMEM;
 
 	bus_for_each_dev(&platform_bus_type, NULL, NULL, keep_virtio_awake);
-	return add_rail(dev) ?: add_gates(dev) ?: add_compute_clock(dev) ?: add_resets(dev) ?:
-	       add_domains(dev) ?: control_register();
+	return read_ids(dev) ?: add_rail(dev) ?: add_gates(dev) ?: add_compute_clock(dev) ?:
+	       add_resets(dev) ?: add_domains(dev) ?: add_sensor(dev) ?: control_register();
 }
 
 static const struct of_device_id board_match[] = {
