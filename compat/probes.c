@@ -12,7 +12,7 @@
 #elif !IS_ENABLED(CONFIG_DRM)
 #error "salvo needs CONFIG_DRM"
 #elif !IS_ENABLED(CONFIG_DRM_GEM_SHMEM_HELPER)
-#error "salvo needs CONFIG_DRM_GEM_SHMEM_HELPER, which CONFIG_DRM_PANFROST selects"
+#error "salvo needs CONFIG_DRM_GEM_SHMEM_HELPER, which Debian, Armbian and Radxa kernels have"
 #elif !IS_ENABLED(CONFIG_ROCKCHIP_IOMMU)
 #error "salvo needs CONFIG_ROCKCHIP_IOMMU"
 #elif !defined(CONFIG_PM)

@@ -9,9 +9,10 @@ from reports import field, lab_steps
 MAX_FREQ = "/sys/class/devfreq/*.npu/max_freq"
 CASES = {
     "--driver none --dt not-rk3588": ("not an RK3588", "salvo-sim"),
-    "--driver none --dt absent": ("absent from the device tree", "rk3588-npu-add.dtbo"),
-    "--driver none --dt disabled": ("disabled in the device tree", "rk3588-npu-enable.dtbo"),
-    "--driver none --dt vendor": ("vendor's style", "rk3588-npu-vendor.dtbo"),
+    "--driver none --dt absent": ("absent from the device tree", "salvo overlay -o"),
+    "--driver none --dt disabled": ("disabled in the device tree", "salvo overlay -o"),
+    "--driver none --dt vendor": ("vendor's style", "salvo overlay -o"),
+    "--driver none --dt loose-rail": ("Nothing keeps the NPU's rail on", "salvo overlay -o"),
     "--driver rocket": ("another driver, rocket", "salvo-takeover on"),
     "--driver none": ("not loaded", "modprobe salvo"),
 }
@@ -40,6 +41,27 @@ def test_operating_points_mend_the_clock(lab):
     assert fnmatch(field(steps["capped"].text, "mend"), f"echo 0 | sudo tee {MAX_FREQ}")
     assert field(steps["mended"].text, "clock") == "200 MHz, and up to 1000 under load"
     assert field(steps["mended"].text, "result") == "the NPU is ready"
+
+
+def with_fuses(fuses):
+    folder = "/sys/bus/nvmem/devices"
+    return (
+        f"mount -t tmpfs none {folder} && mkdir {folder}/rockchip-otp0 && "
+        f"printf '{fuses}' >{folder}/rockchip-otp0/nvmem && salvo doctor"
+    )
+
+
+def test_fuses_show_a_table_to_be_too_fast(lab):
+    lines = {"J": with_fuses(r"RK5\x88..\x2a."), "full": with_fuses(r"RK5\x88..\x21.")}
+    steps = lab_steps(lab, lines, "--kernel", "debian-6.12", "--dt", "opp")
+    assert "too high for this chip: RK3588J, by its fuses" in field(steps["J"].text, "problem")
+    assert field(steps["full"].text, "result") == "the NPU is ready"
+
+
+def test_no_overlay_is_advised_for_a_binned_chip(lab):
+    options = "--kernel", "debian-6.12", "--driver", "none", "--dt", "absent"
+    text = lab_steps(lab, {"binned": with_fuses(r"RK5\x82....")}, *options)["binned"].text
+    assert field(text, "mend").startswith("No overlay is known to be safe: an RK3582")
 
 
 def test_render_node_without_permission(lab):

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,11 +9,12 @@
 #include <unistd.h>
 
 #include "survey.h"
-#include "tools/common/alloc.h"
 #include "tools/common/device.h"
 #include "tools/common/options.h"
+#include "tools/overlay/load.h"
+#include "tools/overlay/plan.h"
+#include "tuning.h"
 
-#define OVERLAYS	"share/salvo/overlays"
 #define BOOT_CLOCK_MHZ	200
 
 #define problem(...)	print_field("problem", __VA_ARGS__)
@@ -25,43 +25,66 @@ static const char usage[] =
 	"usage: salvo doctor\n"
 	"Say why the NPU is missing or slow, and how to mend that. It changes nothing.\n";
 
-/* Under the prefix that this program was installed with, or else where the package puts them. */
-static char *find_overlays(void)
+/* The overlay for the running tree, tried on a copy. It is empty on any other machine. */
+static void try_overlay(const struct survey *survey, struct overlay_plan *plan)
 {
-	char *program = realpath("/proc/self/exe", NULL);
-	char *folder = xasprintf("%s/" OVERLAYS, program ? dirname(dirname(program)) : "/usr");
+	void *tree = survey->rk3588 ? load_running_tree() : NULL;
 
-	free(program);
-	if (!access(folder, F_OK))
-		return folder;
-	free(folder);
-	return xasprintf("/usr/" OVERLAYS);
+	*plan = (struct overlay_plan){ .refusal = "the running tree cannot be read" };
+	if (tree && !overlay_plan_make(plan, tree,
+				       (struct chip_evidence){ .fused = chip_from_fuses() }))
+		plan->changes = 0;
+	free(tree);
 }
 
-static void mend_with_overlay(const char *kind)
+static void mend_with_overlay(const struct overlay_plan *plan)
 {
-	char *folder = find_overlays();
-
-	if (!access("/boot/armbianEnv.txt", F_OK)) {
-		mend("sudo install -Dt /boot/overlay-user %s/rk3588-npu-%s.dtbo", folder, kind);
-		more("Add rk3588-npu-%s to user_overlays= in /boot/armbianEnv.txt, and reboot.",
-		     kind);
-	} else {
-		mend("sudo cp %s/rk3588-npu-%s.dtbo /boot/", folder, kind);
-		more("Add it to the boot entry (fdtoverlays in extlinux.conf), and reboot.");
+	if (*plan->refusal) {
+		mend("No overlay is known to be safe: %s.", plan->refusal);
+		return;
 	}
-	free(folder);
+	mend("salvo overlay -o salvo-npu.dtbo");
+	more("That overlay applied to a copy of this tree. The command only writes the file,");
+	more("and says how to install and undo it.");
 }
 
-static void explain_slow_clock(const struct survey *survey)
+/* These come first, because any other advice would lead to powering the NPU. */
+static bool explain_hazard(const struct survey *survey, const struct overlay_plan *plan)
+{
+	/* salvo holds a rail that its nodes name. */
+	const bool held = *survey->node && !(plan->changes & NAMES_RAIL);
+
+	if (!survey->enabled_cores)
+		return false;
+	if (plan->changes & HOLDS_RAIL && !held)
+		problem("Nothing keeps the NPU's rail on, and using the NPU without it stops the SoC.");
+	else if (plan->changes & REMOVES_RATES)
+		problem("The device tree allows rates too high for this chip: %s.", plan->chip);
+	else
+		return false;
+	mend_with_overlay(plan);
+	return true;
+}
+
+static void explain_missing_rates(const struct overlay_plan *plan)
+{
+	problem("The device tree has no table of operating points for the NPU.");
+	if (*plan->refusal || plan->changes & ADDS_RATES) {
+		mend_with_overlay(plan);
+		return;
+	}
+	mend("No overlay can add one. It allows %s.", plan->rates);
+	more("A newer kernel's tree may describe more of this board.");
+}
+
+static void explain_slow_clock(const struct survey *survey, const struct overlay_plan *plan)
 {
 	if (!survey->enabled_cores) {
 		problem("Without the NPU in /sys, a stuck clock looks like an idle one.");
 		mend("In a container, run 'salvo doctor' on the host.");
 		more("Under salvo-sim there is nothing to mend: the model's clock is fixed.");
 	} else if (!survey->opp_table) {
-		problem("The device tree has no table of operating points for the NPU.");
-		mend_with_overlay("opp");
+		explain_missing_rates(plan);
 	} else if (!*survey->devfreq) {
 		problem("The driver could not use the device tree's operating points.");
 		mend("sudo dmesg | grep 'not scaling'");
@@ -75,7 +98,8 @@ static void explain_slow_clock(const struct survey *survey)
 	}
 }
 
-static void judge_clock(struct salvo_device *device, const struct survey *survey)
+static void judge_clock(struct salvo_device *device, const struct survey *survey,
+			const struct overlay_plan *plan)
 {
 	const u32 mhz = clock_mhz(device);
 	const bool rises = survey->highest_mhz > mhz &&
@@ -85,12 +109,17 @@ static void judge_clock(struct salvo_device *device, const struct survey *survey
 		print_field("clock", "%u MHz, and up to %u under load", mhz, survey->highest_mhz);
 	else
 		print_field("clock", "%u MHz", mhz);
+	print_tuning(stdout);
+	if (explain_hazard(survey, plan)) {
+		print_field("result", "the NPU opens, but is not safe to use yet");
+		return;
+	}
 	if (rises || mhz > BOOT_CLOCK_MHZ) {
 		print_field("result", "the NPU is ready");
 		return;
 	}
 	print_field("result", "the NPU is ready, but its clock is left at %u MHz", BOOT_CLOCK_MHZ);
-	explain_slow_clock(survey);
+	explain_slow_clock(survey, plan);
 }
 
 static void explain_permission(const char *node)
@@ -134,19 +163,25 @@ static void explain_node(const struct survey *survey, const char *failure)
 	}
 }
 
-static void explain_device_tree(const struct survey *survey)
+static void explain_device_tree(const struct survey *survey, const struct overlay_plan *plan)
 {
-	if (survey->vendor_node) {
-		problem("The device tree describes the NPU in the vendor's style, for rknpu.");
-		mend_with_overlay("vendor");
-		more("Programs written for rknpu stop working while the overlay is in use.");
-	} else if (survey->core_nodes) {
+	if (survey->core_nodes)
 		problem("The NPU's nodes, or their IOMMUs', are disabled in the device tree.");
-		mend_with_overlay("enable");
-	} else {
+	else if (survey->vendor_node)
+		problem("The device tree describes the NPU in the vendor's style, for rknpu.");
+	else
 		problem("The NPU's nodes are absent from the device tree.");
-		mend_with_overlay("add");
-	}
+	mend_with_overlay(plan);
+	if (survey->vendor_node && !*plan->refusal)
+		more("Programs written for rknpu stop working while the overlay is in use.");
+}
+
+/* The option has no prompt: a kernel gets it along with a GPU driver from mainline. */
+static void explain_kernel(void)
+{
+	problem("This kernel was built without CONFIG_DRM_GEM_SHMEM_HELPER, which salvo needs.");
+	mend("Boot a kernel that has it: Debian's, Armbian's (mainline or vendor) or Radxa's.");
+	more("Or build yours with CONFIG_DRM_PANFROST, which selects it.");
 }
 
 static void explain_binding(const struct survey *survey)
@@ -175,8 +210,11 @@ static void explain_binding(const struct survey *survey)
 	}
 }
 
-static void explain(const struct survey *survey, const char *failure, int error)
+static void explain(const struct survey *survey, const struct overlay_plan *plan,
+		    const char *failure, int error)
 {
+	if (explain_hazard(survey, plan))
+		return;
 	if (*survey->node) {
 		explain_node(survey, failure);
 	} else if (!survey->has_sysfs && error == EACCES) {
@@ -189,8 +227,10 @@ static void explain(const struct survey *survey, const char *failure, int error)
 		problem("This machine is not an RK3588.");
 		mend("salvo-sim salvo run");
 		more("That runs on a model of the NPU, and needs no board.");
+	} else if (survey->lacks_shmem_helper && !survey->module_loaded) {
+		explain_kernel();
 	} else if (!survey->enabled_cores) {
-		explain_device_tree(survey);
+		explain_device_tree(survey, plan);
 	} else {
 		explain_binding(survey);
 	}
@@ -200,6 +240,7 @@ int doctor_command(int argc, char **argv)
 {
 	int status = parse_no_options(usage, argc, argv), error;
 	struct salvo_device *device;
+	struct overlay_plan plan;
 	struct survey survey;
 
 	if (status != OPTIONS_PARSED)
@@ -207,12 +248,15 @@ int doctor_command(int argc, char **argv)
 	device = salvo_device_open(NULL);
 	error = errno;
 	survey_board(&survey);
-	if (!device) {
-		explain(&survey, salvo_last_error(), error);
-		return STATUS_FAILED;
+	try_overlay(&survey, &plan);
+	if (device) {
+		print_device(device);
+		judge_clock(device, &survey, &plan);
+	} else {
+		explain(&survey, &plan, salvo_last_error(), error);
 	}
-	print_device(device);
-	judge_clock(device, &survey);
+	status = device ? STATUS_OK : STATUS_FAILED;
+	overlay_plan_free(&plan);
 	salvo_device_close(device);
-	return STATUS_OK;
+	return status;
 }

@@ -26,8 +26,8 @@ struct survey {
 	char unbound_iommu[SURVEY_TEXT];
 	bool module_loaded;
 	bool module_installed;
-	/* The kernel was built without DRM_SCHED, so salvo cannot be built for it. */
-	bool lacks_scheduler;
+	/* The kernel was built without it, so that salvo cannot be built for that kernel. */
+	bool lacks_shmem_helper;
 	/* Where the registered device's node belongs, and its "MAJOR:MINOR". */
 	char node[SURVEY_TEXT];
 	char node_number[SURVEY_TEXT];
