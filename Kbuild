@@ -6,6 +6,11 @@ obj-m += drivers/accel/salvo/
 
 subdir-ccflags-y += -I$(src)/uapi -I$(abspath $(obj)) -I$(srctree)/include/uapi/drm -DSALVO_PROBED
 
+ifndef SALVO_NO_ROCKET
+export CONFIG_DRM_ACCEL_SALVO_ROCKET := y
+subdir-ccflags-y += -DCONFIG_DRM_ACCEL_SALVO_ROCKET=1
+endif
+
 ifdef SALVO_KUNIT
 export CONFIG_DRM_ACCEL_SALVO_KUNIT_TEST := m
 subdir-ccflags-y += -DCONFIG_DRM_ACCEL_SALVO_KUNIT_TEST_MODULE=1

@@ -6,6 +6,7 @@ COMMON := uapi userspace/include
 PUBLIC := userspace/lib/include
 DRIVER := drivers/accel/salvo
 REGISTERS := $(DRIVER)/salvo_regs.h $(DRIVER)/salvo_portable.h
+ROCKET_ABI := $(DRIVER)/rocket/abi.h
 VALIDATOR := $(REGISTERS) $(DRIVER)/image $(DRIVER)/salvo_image.h $(DRIVER)/salvo_limits.h
 # Registers and the validator's refusals, in words.
 NAMES := userspace/names
@@ -19,16 +20,18 @@ endef
 wall = $(eval $(call wall_variables,$(1),$(strip $(2)),$(strip $(3))))
 
 $(call wall,$(DRIVER)/image,$(DRIVER),$(VALIDATOR))
+$(call wall,$(DRIVER)/rocket,$(DRIVER),$(VALIDATOR))
 $(call wall,$(NAMES),$(DRIVER) $(BUILD)/generated,$(REGISTERS))
 $(call wall,userspace/model,$(DRIVER),$(REGISTERS))
-$(call wall,userspace/sim,userspace $(DRIVER),userspace/model $(VALIDATOR))
+$(call wall,userspace/sim,userspace $(DRIVER) $(NAMES),userspace/model $(VALIDATOR) $(NAMES) \
+	$(DRIVER)/rocket)
 
 LIBRARY_PATHS := userspace/lib $(PUBLIC) $(DRIVER) $(NAMES)
 $(call wall,userspace/lib,$(LIBRARY_PATHS),$(REGISTERS) $(NAMES) $(DRIVER)/salvo_limits.h)
 
 # Tools, the back end and the examples see the library's public header alone.
 TOOL_PATHS := userspace $(PUBLIC) $(DRIVER) $(NAMES)
-TOOLS := userspace/tools $(PUBLIC) $(REGISTERS) $(NAMES)
+TOOLS := userspace/tools $(PUBLIC) $(REGISTERS) $(NAMES) $(ROCKET_ABI)
 $(call wall,userspace/tools,$(TOOL_PATHS),$(TOOLS))
 $(call wall,userspace/ggml,$(PUBLIC),$(PUBLIC))
 # It writes the numbers of the device tree's binding.

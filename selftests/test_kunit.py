@@ -7,7 +7,7 @@ from pathlib import Path
 import ktap
 import pytest
 
-SOURCES = (Path(__file__).parent.parent / "drivers/accel/salvo/tests").glob("*.c")
+SOURCES = (Path(__file__).parent.parent / "drivers/accel/salvo").glob("**/tests/*.c")
 SUITES = sorted(re.findall(r'\.name = "(salvo_\w+)"', "".join(map(Path.read_text, SOURCES))))
 
 

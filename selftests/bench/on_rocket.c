@@ -16,8 +16,8 @@
 
 #include "../common/uapi.h"
 #include "on_rocket.h"
+#include "rocket/abi.h"
 #include "salvo_image.h"
-#include "tools/capture/rocket_abi.h"
 
 #define MAX_HANDLES	256
 #define MAX_TASKS	1024

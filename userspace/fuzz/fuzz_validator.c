@@ -13,6 +13,7 @@
 #include "refusal.h"
 #include "validator/oracle.h"
 #include "validator/recipe.h"
+#include "validator/repair.h"
 
 /* The share of a timeout that grows with bytes and MACs, past which the model takes too long. */
 #define MAX_WORK_NS	8000000
@@ -31,44 +32,6 @@ static void note_rule(const struct drm_salvo_refusal *refusal)
 			    refusal->access ? 0 : refusal->size);
 
 	rules_met[(rule * 0x9e3779b97f4a7c15 >> 32) % ARRAY_SIZE(rules_met)] = 1;
-}
-
-static bool repair_field(struct program *program, const struct drm_salvo_refusal *refusal)
-{
-	u32 mask = refusal->size, value = refusal->limit;
-	u64 *word;
-
-	switch (refusal->reason) {
-	case DRM_SALVO_REASON_RESERVED:
-		mask = ~refusal->limit;
-		value = 0;
-		break;
-	case DRM_SALVO_REASON_CODE:
-		value = __ffs(refusal->limit >> (refusal->value % 32) << (refusal->value % 32) ?:
-			      refusal->limit);
-		break;
-	case DRM_SALVO_REASON_NOT_MULTIPLE:
-		value = ALIGN(refusal->value, refusal->limit);
-		break;
-	case DRM_SALVO_REASON_UNBOUNDED:
-	case DRM_SALVO_REASON_UNDEFINED:
-	case DRM_SALVO_REASON_TOO_SMALL:
-	case DRM_SALVO_REASON_TOO_LARGE:
-	case DRM_SALVO_REASON_MISMATCH:
-	case DRM_SALVO_REASON_READER:
-	case DRM_SALVO_REASON_BANKS:
-		break;
-	default:
-		return false;
-	}
-
-	word = &program->words[refusal->word];
-	if (!program->repairs || FIELD_GET(NPU_WORD_REG, *word) != refusal->reg)
-		return false;
-	program->repairs--;
-	*word &= ~FIELD_PREP(NPU_WORD_VALUE, mask);
-	*word |= FIELD_PREP(NPU_WORD_VALUE, value << __ffs(mask) & mask);
-	return true;
 }
 
 static bool grow_slot(struct program *program, const struct drm_salvo_refusal *refusal)
@@ -91,7 +54,7 @@ static bool give_way(struct program *program, const struct drm_salvo_refusal *re
 	if (refusal->reason == DRM_SALVO_REASON_EXTENT)
 		return grow_slot(program, refusal);
 	if (refusal->reason != DRM_SALVO_REASON_ACCESS)
-		return repair_field(program, refusal);
+		return repair_field(program->words, &program->repairs, refusal);
 	program->slots[refusal->slot].access |= refusal->access;
 	return true;
 }

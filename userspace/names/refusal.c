@@ -209,3 +209,11 @@ void salvo_refusal_format(const struct drm_salvo_refusal *refusal, char *text, s
 			append(&out, "%c", *sentence);
 	}
 }
+
+void salvo_refusal_format_place(const struct drm_salvo_refusal *refusal, char *text, size_t size)
+{
+	struct text out = { text, size };
+
+	append(&out, "%s", "");
+	append_place(&out, refusal);
+}

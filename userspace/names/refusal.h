@@ -13,4 +13,7 @@
 /* Write "word N (task T, UNIT REGISTER): what is wrong" into @text, cut to @size as by snprintf. */
 void salvo_refusal_format(const struct drm_salvo_refusal *refusal, char *text, size_t size);
 
+/* Only the part up to what is wrong. It is empty if no word is at fault. */
+void salvo_refusal_format_place(const struct drm_salvo_refusal *refusal, char *text, size_t size);
+
 #endif

@@ -2,7 +2,7 @@
 /* An open file: its handles and its address space. */
 #include <string.h>
 
-#include "sim.h"
+#include "rocket.h"
 
 struct client *client_create(u64 id)
 {
@@ -25,6 +25,7 @@ void client_close(struct client *client)
 {
 	void *object;
 
+	rocket_close(client);
 	while ((object = table_pop(&client->queues)))
 		queue_close(object);
 	while ((object = table_pop(&client->programs)))

@@ -2,7 +2,8 @@
 /* The way into the ioctls: their table, their arguments, and those that only answer a question. */
 #include <string.h>
 
-#include "sim.h"
+#include "rocket.h"
+#include "rocket/abi.h"
 
 #define MAX_STRIDE 4096
 
@@ -36,25 +37,26 @@ static void copy_string(char *to, __kernel_size_t *length, const char *from)
 	*length = strlen(from);
 }
 
-static int get_version(struct client *client __maybe_unused, void *argument)
+static int get_version(struct client *client, void *argument)
 {
 	struct drm_version *version = argument;
 
-	version->version_major = 1;
+	version->version_major = client->rocket ? 0 : 1;
 	version->version_minor = 0;
 	version->version_patchlevel = 0;
-	copy_string(version->name, &version->name_len, "salvo");
+	copy_string(version->name, &version->name_len, client->rocket ? ROCKET_NAME : "salvo");
 	copy_string(version->date, &version->date_len, "0");
 	copy_string(version->desc, &version->desc_len,
 		    "RK3588 NPU (the model behind salvo-sim's fake node, not a board)");
 	return 0;
 }
 
-static int get_cap(struct client *client __maybe_unused, void *argument)
+static int get_cap(struct client *client, void *argument)
 {
 	struct drm_get_cap *cap = argument;
 
-	cap->value = cap->capability != DRM_CAP_PRIME;
+	cap->value = cap->capability == DRM_CAP_TIMESTAMP_MONOTONIC ||
+		     (cap->capability != DRM_CAP_PRIME && !client->rocket);
 	switch (cap->capability) {
 	case DRM_CAP_TIMESTAMP_MONOTONIC:
 	case DRM_CAP_PRIME:
@@ -115,6 +117,16 @@ static const struct handler {
 	{ DRM_IOCTL_SYNCOBJ_TRANSFER, syncobj_transfer },
 };
 
+static const struct handler rocket_handlers[] = {
+	{ ROCKET_CREATE_BO, rocket_create_bo },
+	{ ROCKET_SUBMIT, rocket_submit },
+	{ ROCKET_PREP_BO, rocket_prep_bo },
+	{ ROCKET_FINI_BO, rocket_fini_bo },
+	{ DRM_IOCTL_VERSION, get_version },
+	{ DRM_IOCTL_GET_CAP, get_cap },
+	{ DRM_IOCTL_GEM_CLOSE, buffer_close },
+};
+
 /* As in DRM, the caller's structure may be shorter or longer than ours. */
 static int call(const struct handler *handler, struct client *client, u32 request, void *argument)
 {
@@ -134,9 +146,12 @@ static int call(const struct handler *handler, struct client *client, u32 reques
 
 int node_ioctl(struct client *client, u32 request, void *argument)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(handlers); i++)
-		if (_IOC_NR(request) == _IOC_NR(handlers[i].request))
-			return call(&handlers[i], client, request, argument);
+	size_t count = client->rocket ? ARRAY_SIZE(rocket_handlers) : ARRAY_SIZE(handlers);
+	const struct handler *table = client->rocket ? rocket_handlers : handlers;
+
+	for (size_t i = 0; i < count; i++)
+		if (_IOC_NR(request) == _IOC_NR(table[i].request))
+			return call(&table[i], client, request, argument);
 	report("the fake node does not handle ioctl %#x (DRM number %#x)", request,
 	       _IOC_NR(request));
 	return -EINVAL;

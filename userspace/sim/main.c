@@ -33,7 +33,8 @@ static const char usage[] =
 	"                                          lost-irq, hang, iommu-fault, dma-error or\n"
 	"                                          spurious-irq\n"
 	"                       wait-chain, stale-chain, int8-hang, fault-irq, fault-replay=on|off\n"
-	"  --param KEY=VALUE  as the module's: dispatch=linked|stepped, unsafe_inline=0|1\n"
+	"  --param KEY=VALUE  as the module's: dispatch=linked|stepped, and unsafe_inline,\n"
+	"                     rocket_node or rocket_linked=0|1\n"
 	"  --strands ORDER    deal the strands of each phase to cores so that races show:\n"
 	"                       written            as the driver does when it is idle (default)\n"
 	"                       reverse            last first, one at a time, each on another core\n"
@@ -81,25 +82,29 @@ static void add_command(const char *command)
 static void set_parameter(const char *setting)
 {
 	static const struct {
-		const char *setting;
-		bool *flag, value;
+		const char *name, *off, *on;
+		bool *flag;
 	} known[] = {
-		{ "dispatch=linked", &shared.stepped, false },
-		{ "dispatch=stepped", &shared.stepped, true },
-		{ "unsafe_inline=0", &shared.unsafe_inline, false },
-		{ "unsafe_inline=1", &shared.unsafe_inline, true },
-		{ "unsafe_inline=N", &shared.unsafe_inline, false },
-		{ "unsafe_inline=Y", &shared.unsafe_inline, true },
+		{ "dispatch=", "linked", "stepped", &shared.stepped },
+		{ "unsafe_inline=", "0", "1", &shared.unsafe_inline },
+		{ "unsafe_inline=", "N", "Y", &shared.unsafe_inline },
+		{ "rocket_node=", "0", "1", &shared.rocket_node },
+		{ "rocket_node=", "N", "Y", &shared.rocket_node },
+		{ "rocket_linked=", "0", "1", &shared.rocket_linked },
+		{ "rocket_linked=", "N", "Y", &shared.rocket_linked },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
-		if (!strcmp(setting, known[i].setting)) {
-			*known[i].flag = known[i].value;
+		size_t length = strlen(known[i].name);
+
+		if (strncmp(setting, known[i].name, length))
+			continue;
+		*known[i].flag = !strcmp(setting + length, known[i].on);
+		if (*known[i].flag || !strcmp(setting + length, known[i].off))
 			return;
-		}
 	}
-	die(EXIT_USAGE, "--param %s: expected dispatch=linked|stepped or unsafe_inline=0|1",
-	    setting);
+	die(EXIT_USAGE, "--param %s: expected dispatch=linked|stepped, or %s=0|1", setting,
+	    "unsafe_inline, rocket_node or rocket_linked");
 }
 
 static char **parse(int argc, char **argv)
@@ -204,6 +209,10 @@ static int create_node(char *path, size_t size)
 	}
 	set_variable(SIM_NODE_VARIABLE, "%s", path);
 	set_variable("SALVO_DEVICE", "%s", path);
+	if (shared.rocket_node)
+		set_variable(SIM_ROCKET_VARIABLE, "1");
+	else
+		unsetenv(SIM_ROCKET_VARIABLE);
 	return fd;
 }
 

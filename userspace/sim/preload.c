@@ -10,6 +10,7 @@
 /* With these set, the C library's headers would rename some of the functions. */
 #undef _FILE_OFFSET_BITS
 #undef _TIME_BITS
+#undef _FORTIFY_SOURCE
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -22,17 +23,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sim.h"
+#include "rocket.h"
 
 #define EXPORTED	__attribute__((__visibility__("default")))
 #define NEXT(function)	((__typeof__(function) *)find_next(&next_##function, #function))
 
 struct sim sim;
 
-static void *next_ioctl, *next_mmap, *next_mmap64, *next_close;
+static void *next_ioctl, *next_mmap, *next_mmap64, *next_close, *next_open, *next_open64;
 static pthread_once_t located = PTHREAD_ONCE_INIT;
 static char *node_path;
 static struct stat64 node;
+static bool has_rocket_node;
 static DECLARE_ARRAY(struct client *, clients);
 static u32 opens;
 
@@ -82,6 +84,7 @@ static void locate_node(void)
 
 	if (path && !stat64(path, &node)) {
 		node_path = strdup(path);
+		has_rocket_node = getenv(SIM_ROCKET_VARIABLE);
 		pthread_atfork(sim_lock, sim_unlock, start_afresh);
 	}
 	errno = error;
@@ -113,7 +116,7 @@ static int start(void)
 
 	if (sim.shared)
 		return scheduler_start();
-	fd = node_path ? open64(node_path, O_RDWR | O_CLOEXEC) : -1;
+	fd = node_path ? NEXT(open64)(node_path, O_RDWR | O_CLOEXEC) : -1;
 	if (fd < 0)
 		return -ENODEV;
 	shared = NEXT(mmap)(NULL, sizeof(*sim.shared), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -159,7 +162,7 @@ static int find_client(int fd, struct client **client)
 
 static void drop_closed_clients(void)
 {
-	int fd = open64(node_path, O_RDONLY | O_CLOEXEC);
+	int fd = NEXT(open64)(node_path, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
 		return;
@@ -187,6 +190,56 @@ EXPORTED int close(int fd)
 	}
 	errno = error;
 	return result;
+}
+
+static bool names_rocket_node(const char *path)
+{
+	pthread_once(&located, locate_node);
+	return has_rocket_node && !strcmp(path, ROCKET_NODE_PATH);
+}
+
+static int open_rocket_node(int flags)
+{
+	int fd = NEXT(open64)(node_path, flags & (O_ACCMODE | O_CLOEXEC)), error;
+	struct client *client;
+
+	if (fd < 0)
+		return fd;
+	sim_lock();
+	error = add_client(fd, &client) ?: rocket_open(client);
+	sim_unlock();
+	if (!error)
+		return fd;
+	close(fd);
+	errno = -error;
+	return -1;
+}
+
+static mode_t mode_of(int flags, va_list args)
+{
+	return flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(args, mode_t) : 0;
+}
+
+EXPORTED int open(const char *path, int flags, ...)
+{
+	va_list args;
+	mode_t mode;
+
+	va_start(args, flags);
+	mode = mode_of(flags, args);
+	va_end(args);
+	return names_rocket_node(path) ? open_rocket_node(flags) : NEXT(open)(path, flags, mode);
+}
+
+EXPORTED int open64(const char *path, int flags, ...)
+{
+	va_list args;
+	mode_t mode;
+
+	va_start(args, flags);
+	mode = mode_of(flags, args);
+	va_end(args);
+	return names_rocket_node(path) ? open_rocket_node(flags) : NEXT(open64)(path, flags, mode);
 }
 
 static int on_node(int fd, u32 request, void *argument)

@@ -36,31 +36,6 @@ static int pack(const struct drm_salvo_array *array, size_t size, void **packed)
 	return 0;
 }
 
-static int build_image(struct program *program, struct drm_salvo_program_create *args)
-{
-	const struct drm_salvo_array user_words = { args->words, args->word_count, sizeof(u64) };
-	struct salvo_source source = {
-		.word_count = args->word_count,
-		.reloc_count = args->relocs.count,
-		.slot_count = args->slots.count,
-		.dispatch = program->dispatch,
-	};
-	void *words = NULL, *relocs = NULL, *slots = NULL;
-	int error = salvo_source_check_counts(&source, &args->refusal);
-
-	error = error ?: pack(&user_words, sizeof(*source.words), &words);
-	error = error ?: pack(&args->relocs, sizeof(*source.relocs), &relocs);
-	error = error ?: pack(&args->slots, sizeof(*source.slots), &slots);
-	source.words = words;
-	source.relocs = relocs;
-	source.slots = slots;
-	error = error ?: salvo_image_build(&program->image, &source, &args->refusal);
-	free(words);
-	free(relocs);
-	free(slots);
-	return error;
-}
-
 static int map_copies(struct program *program)
 {
 	program->extent.size = NPU_CORES * ALIGN(program->image.word_count * sizeof(u64),
@@ -71,10 +46,57 @@ static int map_copies(struct program *program)
 	return client_map(program->client, &program->extent, program->copies, MACHINE_READ);
 }
 
+int program_build(struct client *client, const struct salvo_source *source,
+		  struct drm_salvo_refusal *refusal, struct program **built)
+{
+	struct program *program = calloc(1, sizeof(*program));
+	int error;
+
+	if (!program)
+		return -ENOMEM;
+	program->refs = 1;
+	program->client = client;
+	program->dispatch = source->dispatch;
+	client->program_count++;
+	error = salvo_image_build(&program->image, source, refusal) ?: map_copies(program);
+	if (error)
+		program_put(program);
+	else
+		*built = program;
+	return error;
+}
+
+static int build_from_client(struct client *client, struct drm_salvo_program_create *args,
+			     struct program **program)
+{
+	const struct drm_salvo_array user_words = { args->words, args->word_count, sizeof(u64) };
+	struct salvo_source source = {
+		.word_count = args->word_count,
+		.reloc_count = args->relocs.count,
+		.slot_count = args->slots.count,
+		.dispatch = dispatch_modes() & BIT(args->dispatch) ? args->dispatch :
+								     DRM_SALVO_DISPATCH_STEPPED,
+	};
+	void *words = NULL, *relocs = NULL, *slots = NULL;
+	int error = salvo_source_check_counts(&source, &args->refusal);
+
+	error = error ?: pack(&user_words, sizeof(*source.words), &words);
+	error = error ?: pack(&args->relocs, sizeof(*source.relocs), &relocs);
+	error = error ?: pack(&args->slots, sizeof(*source.slots), &slots);
+	source.words = words;
+	source.relocs = relocs;
+	source.slots = slots;
+	error = error ?: program_build(client, &source, &args->refusal, program);
+	free(words);
+	free(relocs);
+	free(slots);
+	return error;
+}
+
 int program_create(struct client *client, void *argument)
 {
 	struct drm_salvo_program_create *args = argument;
-	struct program *program;
+	struct program *program = NULL;
 	int error;
 
 	args->refusal = (struct drm_salvo_refusal){};
@@ -84,15 +106,7 @@ int program_create(struct client *client, void *argument)
 		return -EOPNOTSUPP;
 	if (client->program_count == SALVO_MAX_PROGRAMS)
 		return -ENOSPC;
-	program = calloc(1, sizeof(*program));
-	if (!program)
-		return -ENOMEM;
-	program->refs = 1;
-	program->client = client;
-	client->program_count++;
-	program->dispatch = dispatch_modes() & BIT(args->dispatch) ? args->dispatch :
-								     DRM_SALVO_DISPATCH_STEPPED;
-	error = build_image(program, args) ?: map_copies(program);
+	error = build_from_client(client, args, &program);
 	error = error ?: table_add(&client->programs, program, &args->program);
 	if (error) {
 		program_put(program);

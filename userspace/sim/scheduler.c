@@ -133,7 +133,8 @@ static void end_job(struct job *job, struct verdict verdict)
 	};
 	struct queue *queue = job->queue;
 
-	if (verdict.verdict != DRM_SALVO_VERDICT_DONE && job->seqno > queue->doomed)
+	if (verdict.verdict != DRM_SALVO_VERDICT_DONE && job->seqno > queue->doomed &&
+	    !queue->keeps_going)
 		queue->doomed = queue->submitted;
 	queue->verdicts[job->seqno % SALVO_VERDICT_HISTORY] = verdict;
 	queue->ended = job->seqno;

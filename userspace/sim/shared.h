@@ -10,6 +10,8 @@
 
 /* Names the file for the preload, whatever becomes of SALVO_DEVICE. */
 #define SIM_NODE_VARIABLE "SALVO_SIM_NODE"
+/* Set if the node for rocket's programs is wanted too. */
+#define SIM_ROCKET_VARIABLE "SALVO_SIM_ROCKET_NODE"
 
 /* How the strands of a phase are dealt to cores. A program without races cannot tell. */
 struct sim_order {
@@ -44,7 +46,7 @@ static inline bool sim_order_parse(const char *text, struct sim_order *order)
 
 struct sim_shared {
 	struct sim_order order;
-	bool stepped, unsafe_inline;
+	bool stepped, unsafe_inline, rocket_node, rocket_linked;
 	/* For npu_control(), each ended by a zero. An empty one ends the list. */
 	char commands[16384];
 	struct npu_counters counters;

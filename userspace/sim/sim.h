@@ -53,6 +53,8 @@ struct client {
 	unsigned int queue_count, program_count;
 	/* When each core last served it, in turns. */
 	u64 served[NPU_CORES];
+	/* NULL unless it has opened the node for rocket's programs. */
+	struct rocket_file *rocket;
 };
 
 struct buffer_use {
@@ -97,6 +99,8 @@ struct queue {
 	u32 core_mask;
 	enum drm_salvo_priority priority;
 	bool borrows;
+	/* A job that fails cancels none behind it. */
+	bool keeps_going;
 	/* When a core last served it, in turns. */
 	u64 served;
 	/* Job numbers. Jobs up to @doomed that have not started are cancelled. */
@@ -209,6 +213,9 @@ void ranges_sync(const struct client *client, const struct drm_salvo_array *rang
 
 /* program.c */
 int program_create(struct client *client, void *argument);
+/* With no handle. On success the caller has the only reference. */
+int program_build(struct client *client, const struct salvo_source *source,
+		  struct drm_salvo_refusal *refusal, struct program **built);
 int program_destroy(struct client *client, void *argument);
 void program_put(struct program *program);
 /* Point @core's copy at the job's buffers. */

@@ -32,6 +32,7 @@ salvo-y := \
 	salvo_wait.o
 
 include $(src)/image/Makefile.objects
+include $(src)/rocket/Makefile.objects
 include $(src)/tests/Makefile.objects
 
 ccflags-y += -I$(src)

@@ -84,7 +84,7 @@ def test_an_earlier_preload_stays_in_front(sim):
 
 def test_the_preload_replaces_no_function_of_the_program(build, run):
     found = exports(run, build / "lib/salvo/libsalvo-sim.so")
-    assert found == {"close", "ioctl", "mmap", "mmap64", "salvo_sim_control"}
+    assert found == {"close", "ioctl", "mmap", "mmap64", "open", "open64", "salvo_sim_control"}
 
 
 def test_it_works_wherever_it_is_installed(build, run, job, tmp_path):

@@ -15,7 +15,7 @@
 
 #include "fake_nodes.h"
 #include "model/machine.h"
-#include "tools/capture/rocket_abi.h"
+#include "rocket/abi.h"
 #include "tools/trace/vendor_abi.h"
 
 #define KERNEL_OBJECTS	0xffffff8000000000ULL

@@ -35,6 +35,14 @@ def test_the_validator_holds_its_promise(fuzz):
     assert min(refused, accepted) >= inputs / 10
 
 
+def test_the_translator_holds_its_promise(fuzz):
+    output = fuzz("rocket", "-runs=20000", "-max_len=224", "-len_control=0")
+    counts = re.search(r"inputs=(\d+) untranslated=(\d+) .* accepted_and_run=(\d+)", output)
+    inputs, untranslated, accepted = map(int, counts.groups())
+    assert inputs >= 20000
+    assert min(untranslated, accepted) >= inputs / 50
+
+
 def test_the_weakened_copy_can_be_patched_and_built(run, top, tmp_path):
     weaken = runpy.run_path(top / "userspace/fuzz/weaken")
     copy, built = tmp_path / "copy", tmp_path / "built"

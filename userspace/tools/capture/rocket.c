@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Mainline's rocket driver, under Mesa's Teflon. */
 #include "capture.h"
-#include "rocket_abi.h"
+#include "rocket/abi.h"
 
 static bool wait_and_invalidate(const struct node *node, u32 handle)
 {

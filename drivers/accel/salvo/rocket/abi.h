@@ -1,11 +1,13 @@
-/* SPDX-License-Identifier: MIT */
-/* The ioctls of mainline's rocket driver. Few distributions have its header yet. */
-#ifndef SALVO_CAPTURE_ROCKET_ABI_H
-#define SALVO_CAPTURE_ROCKET_ABI_H
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The ioctls of mainline's rocket driver. Its own header is newer than most kernels. */
+#ifndef SALVO_ROCKET_ABI_H
+#define SALVO_ROCKET_ABI_H
 
-#include <sys/ioctl.h>
+#include <linux/ioctl.h>
 
-#include "kernel_shim.h"
+#include "../salvo_portable.h"
+
+#define ROCKET_NAME		"rocket"
 
 struct rocket_create_bo {
 	u32 size;
@@ -51,5 +53,14 @@ struct rocket_fini_bo {
 #define ROCKET_SUBMIT		_IOW('d', 0x41, struct rocket_submit)
 #define ROCKET_PREP_BO		_IOW('d', 0x42, struct rocket_prep_bo)
 #define ROCKET_FINI_BO		_IOW('d', 0x43, struct rocket_fini_bo)
+
+/*
+ * Only salvo's node has these keys in its fdinfo. The second gives an errno and then the members
+ * of &struct drm_salvo_refusal, in their order.
+ */
+#define ROCKET_FDINFO_REFUSALS		"salvo-refusals:\t"
+#define ROCKET_FDINFO_LAST_REFUSAL	"salvo-last-refusal:\t"
+#define ROCKET_REFUSAL_FORMAT \
+	"error=%d reason=%u word=%d task=%d reg=%x handle=%d access=%u value=%llx size=%llx limit=%llx"
 
 #endif
