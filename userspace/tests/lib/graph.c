@@ -55,7 +55,7 @@ struct node *graph_rope(struct graph *graph, const struct node *x, u32 head_dim)
 	node->width = head_dim;
 	node->pairing = random_below(&graph->state, 2);
 	if (random_below(&graph->state, 2))
-		node->rope = (struct rope_config){ 0, 32, 1, 4, 8192 };
+		node->rope = layer_shape("llama-3.2-1b")->rope;
 	node->rope.theta = random_scale(&graph->state, 1e4, 1e7);
 	return node;
 }

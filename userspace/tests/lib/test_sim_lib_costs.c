@@ -54,7 +54,7 @@ static struct layer layer;
 static struct pass pass;
 
 /* Compiles, and counts the second run: a new input and position in, and every output out. */
-static const struct salvo_chain_info *measure(const char *shape, enum layer_part part, u32 tokens,
+static const struct salvo_chain_info *measure(const char *shape, enum model_part part, u32 tokens,
 					      const struct salvo_chain_options *options)
 {
 	u64 state = 1;
@@ -143,7 +143,7 @@ static void traffic_of_64_tokens(void **state __maybe_unused)
 	assert_in_range(all_bytes() - QWEN3_WEIGHT_BYTES, 0, 11100000);
 }
 
-static void check_spread(const char *shape, enum layer_part part, u32 tokens)
+static void check_spread(const char *shape, enum model_part part, u32 tokens)
 {
 	u64 busiest;
 

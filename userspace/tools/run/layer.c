@@ -82,7 +82,7 @@ static struct tensor_list list_tensors(struct layer *layer)
 	} };
 }
 
-void layer_seed(struct layer *layer, enum layer_part part, const struct model_config *config,
+void layer_seed(struct layer *layer, enum model_part part, const struct model_config *config,
 		u64 *state)
 {
 	struct tensor_list list;
@@ -140,7 +140,7 @@ static int load_config(struct layer *layer, const char *path, u32 index)
 	return STATUS_OK;
 }
 
-int layer_load(struct layer *layer, enum layer_part part, const char *folder, u32 index)
+int layer_load(struct layer *layer, enum model_part part, const char *folder, u32 index)
 {
 	char *path = xasprintf("%s/config.json", folder);
 	struct checkpoint checkpoint;

@@ -7,7 +7,7 @@
 #include "tools/formats/model_config.h"
 
 /* What lies before the attention itself, and what lies behind it. */
-enum layer_part {
+enum model_part {
 	PART_ATTENTION_FRONT,
 	PART_FEED_FORWARD,
 };
@@ -21,7 +21,7 @@ struct projection {
 /* Only the tensors of @part are present. */
 struct layer {
 	struct model_config config;
-	enum layer_part part;
+	enum model_part part;
 	struct matrix gain;
 	struct projection q, k, v;
 	struct matrix q_gain, k_gain;
@@ -34,11 +34,11 @@ struct layer {
 /* The settings of one of SHAPE_NAMES, or NULL. */
 const struct model_config *layer_shape(const char *name);
 
-void layer_seed(struct layer *layer, enum layer_part part, const struct model_config *config,
+void layer_seed(struct layer *layer, enum model_part part, const struct model_config *config,
 		u64 *state);
 
 /* Returns STATUS_OK, or prints the cause and fails. Call layer_free() whatever the result. */
-int layer_load(struct layer *layer, enum layer_part part, const char *folder, u32 index);
+int layer_load(struct layer *layer, enum model_part part, const char *folder, u32 index);
 
 void layer_free(struct layer *layer);
 

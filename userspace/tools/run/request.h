@@ -9,7 +9,7 @@ struct request {
 	const char *model;
 	u32 layer;
 	const char *shape;
-	enum layer_part part;
+	enum model_part part;
 	const char *inputs[PASS_MAX_INPUTS];
 	u32 tokens;
 	u32 position;

@@ -173,7 +173,7 @@ static void check_speed(struct selftest *test, const char *label, u32 count, u32
 	end_line(count, outcomes);
 }
 
-static void check_layer(struct selftest *test, const char *label, enum layer_part part,
+static void check_layer(struct selftest *test, const char *label, enum model_part part,
 			const char *shape)
 {
 	struct layer layer;
