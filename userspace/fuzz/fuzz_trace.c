@@ -49,8 +49,10 @@ static void analyse(struct stream *stream, size_t choice)
 {
 	if (choice % 4 == 0)
 		decode_stream(stream, ALL_SUBMITS, false);
-	else if (choice % 4 == 1 || stream->format != STREAM_TRACE)
-		report_stream(stream, choice / 4 % 2);
+	else if (choice % 16 == 1)
+		timeline_stream(stream, TUNED_BOARD);
+	else if (choice % 4 == 1 || stream->format != FORMAT_TRACE)
+		report_stream(stream, choice / 4 % 2, TUNED_BOARD);
 	else
 		export_and_remove(stream);
 }

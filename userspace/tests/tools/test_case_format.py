@@ -97,8 +97,18 @@ def test_a_mistake_is_named_with_its_line(check, old, new, message):
     assert "case.txt" + message in check(TEXT.replace(old, new), status=1)
 
 
-def test_utf16_is_refused_by_name(check):
-    assert "save it as UTF-8" in check(TEXT, status=1, encoding="utf-16")
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "latin-1"])
+def test_other_encodings(check, encoding):
+    check(TEXT.replace("a copy", "a café").replace(" 4096", "\xa04096"), encoding=encoding)
+
+
+def test_what_stands_in_for_a_file_is_named(check, tmp_path):
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 16\n"
+    assert "case.txt is a Git LFS pointer" in check(pointer, status=1)
+    (tmp_path / "pointer.bin").write_text(pointer)
+    (tmp_path / "link.bin").symlink_to("gone")
+    for name, kind in ("pointer.bin", "a Git LFS pointer"), ("link.bin", "a broken link"):
+        assert f"{name} is {kind}" in check(TEXT.replace("input.bin", name), status=1)
 
 
 @pytest.mark.parametrize(

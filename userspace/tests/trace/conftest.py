@@ -38,3 +38,12 @@ def capture(salvo, client, fake_nodes, trace):
 @pytest.fixture(scope="session")
 def report(salvo):
     return lambda path, **options: json.loads(salvo("report", "--json", path, **options).stdout)
+
+
+@pytest.fixture
+def decode(salvo, tmp_path):
+    def run(content, *flags, **options):
+        (tmp_path / "input").write_bytes(content.encode() if isinstance(content, str) else content)
+        return salvo("decode", *flags, tmp_path / "input", **options)
+
+    return run

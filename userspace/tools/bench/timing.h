@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Timing repeated work. Failures are returned as libsalvo's are. */
-#ifndef SALVO_TIMING_H
-#define SALVO_TIMING_H
+#ifndef SALVO_BENCH_TIMING_H
+#define SALVO_BENCH_TIMING_H
 
 #include "kernel_shim.h"
 #include "salvo.h"

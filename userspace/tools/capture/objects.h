@@ -58,7 +58,8 @@ struct object {
 	union {
 		struct buffer buffer;
 		struct program program;
-		u32 queue_core_mask;
+		/* What each of its jobs starts from. */
+		struct trace_job queue;
 	};
 };
 

@@ -51,7 +51,10 @@ static void add_queue(struct node *node, const struct drm_salvo_queue_create *cr
 	struct object *object = object_add(node, OBJECT_QUEUE, create->queue);
 
 	if (object)
-		object->queue_core_mask = create->core_mask;
+		object->queue = (struct trace_job){
+			.core_mask = create->core_mask,
+			.flags = create->flags & DRM_SALVO_QUEUE_BORROW ? TRACE_JOB_BORROWS : 0,
+		};
 }
 
 static void add_program(struct node *node, const struct drm_salvo_program_create *create)
@@ -105,7 +108,7 @@ static size_t record_job(const struct node *node, const struct drm_salvo_job *jo
 {
 	const struct object *queue = object_find(node, OBJECT_QUEUE, job->queue);
 	struct object *object = object_find(node, OBJECT_PROGRAM, job->program);
-	u32 core_mask = queue ? queue->queue_core_mask : 0;
+	u32 core_mask = queue ? queue->queue.core_mask : 0;
 	struct trace_program *record;
 
 	if (!object) {
@@ -118,7 +121,7 @@ static size_t record_job(const struct node *node, const struct drm_salvo_job *jo
 		record->id = object->id;
 		record_write(TRACE_PROGRAM, record, object->program.record_size);
 	}
-	submit_job(object->id, core_mask, 0);
+	submit_job(object->id, core_mask, queue ? queue->queue.flags : 0);
 	submit_record_bindings(first, record->slot_count);
 	return first + record->slot_count;
 }

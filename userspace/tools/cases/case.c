@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The reader of a case's folder; see Documentation/trace-format.rst. */
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #include "case.h"
+#include "tools/common/file_kind.h"
 #include "tools/common/text.h"
 #include "tools/trace/words.h"
 
@@ -74,9 +76,22 @@ static bool read_open_file(struct parser *parser, int fd, const char *name, size
 	return true;
 }
 
+/* Data may start with any bytes, but a whole file of a few lines is what stands in for some. */
+static bool check_fetched(struct parser *parser, const char *name, const struct case_file *file)
+{
+	const struct file_kind *kind;
+
+	if (!file->size || file->size > FILE_KIND_HEAD || strlen((char *)file->data) != file->size ||
+	    !isprint(file->data[0]))
+		return true;
+	kind = file_kind_of(INDEX_NAME, file->data, file->size);
+	return !kind || refuse(parser, "%s is %s; %s", name, kind->name, kind->advice);
+}
+
 static bool read_file(struct parser *parser, const char *name, size_t limit, struct case_file *file)
 {
 	char path[PATH_MAX + NAME_MAX + 1];
+	struct stat link;
 	bool ok;
 	int fd;
 
@@ -84,9 +99,11 @@ static bool read_file(struct parser *parser, const char *name, size_t limit, str
 		return refuse(parser, "\"%s\" is not the name of a file in the folder", name);
 	snprintf(path, sizeof(path), "%s/%s", parser->folder, name);
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0 && errno == ENOENT && !lstat(path, &link))
+		return refuse(parser, "%s is a broken link; copy the folder with 'cp -rL'", name);
 	if (fd < 0)
 		return refuse(parser, "cannot open %s: %s", name, strerror(errno));
-	ok = read_open_file(parser, fd, name, limit, file);
+	ok = read_open_file(parser, fd, name, limit, file) && check_fetched(parser, name, file);
 	close(fd);
 	return ok;
 }
@@ -309,25 +326,34 @@ static bool parse_line(struct parser *parser, char *line)
 	return keyword->parse(parser);
 }
 
-static bool parse_index(struct parser *parser, const struct case_file *index)
+/* Text that was copied from a web page may have no-break spaces. */
+static bool parse_text(struct parser *parser, char *text)
 {
-	char *text = (char *)index->data;
-
-	if (strlen(text) != index->size)
-		return refuse(parser, "it holds zero bytes; save it as UTF-8 text");
-	if (!strncmp(text, UTF8_BOM, strlen(UTF8_BOM)))
-		text += strlen(UTF8_BOM);
-	while (*text) {
-		char *line = text, *end = text + strcspn(text, "\r\n");
-
-		text = end + (end[0] == '\r' && end[1] == '\n' ? 2 : !!*end);
-		*end = '\0';
+	for (char *space = text; (space = strstr(space, "\xc2\xa0"));)
+		memset(space, ' ', 2);
+	while (text) {
 		parser->line++;
-		if (!parse_line(parser, line))
+		if (!parse_line(parser, strsep(&text, "\n")))
 			return false;
 	}
 	parser->line = 0;
 	return parser->loaded->kicks.count || refuse(parser, "there is no kick line");
+}
+
+static bool parse_index(struct parser *parser, const struct case_file *index)
+{
+	const struct file_kind *kind = file_kind_of(INDEX_NAME, index->data, index->size);
+	size_t length;
+	char *text;
+	bool ok;
+
+	if (kind)
+		return refuse(parser, "it is %s; %s", kind->name, kind->advice);
+	text = text_decode(index->data, index->size, &length);
+	ok = strlen(text) == length ? parse_text(parser, text) :
+				      refuse(parser, "it holds zero bytes; save it as UTF-8 text");
+	free(text);
+	return ok;
 }
 
 static void find_folder(char *folder, size_t size, const char *path)
@@ -339,6 +365,17 @@ static void find_folder(char *folder, size_t size, const char *path)
 	while (length > 1 && path[length - 1] == '/')
 		length--;
 	snprintf(folder, size, "%.*s", length ? (int)length : 1, length ? path : ".");
+}
+
+int case_check_path(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		return fail_to_read(path);
+	if (S_ISDIR(status.st_mode) || !strcmp(basename(path), INDEX_NAME))
+		return STATUS_OK;
+	return fail_wrong_file(path, "a folder with a " INDEX_NAME);
 }
 
 bool case_load(struct npu_case *loaded, const char *path, struct case_error *error)

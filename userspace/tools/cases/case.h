@@ -66,6 +66,9 @@ struct case_error {
 	char text[PATH_MAX + 512];
 };
 
+/* Returns STATUS_OK if @path is a folder or a case.txt, or else says what it is and fails. */
+int case_check_path(const char *path);
+
 /*
  * Read the folder @path, which may also name its case.txt. There is at least one kick, but maybe
  * nothing to expect. On failure @error says "FILE:LINE: cause" and there is nothing to free.

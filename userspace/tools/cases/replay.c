@@ -135,6 +135,8 @@ static int replay_case(struct salvo_device *device, struct salvo_queue *queue, c
 	struct case_error error;
 	int status;
 
+	if (case_check_path(path))
+		return STATUS_FAILED;
 	if (!case_load(&replay.loaded, path, &error))
 		return fail("%s", error.text);
 	replay.buffers = xcalloc(replay.loaded.buffers.count, sizeof(struct salvo_buffer *));

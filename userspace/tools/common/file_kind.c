@@ -37,6 +37,8 @@ static const struct signature {
 	{ { "a zip archive (.zip, .npz or PyTorch's)", "unzip it, or " USE_PYTORCH },
 	  BYTES("PK\x03\x04") },
 	{ { "a NumPy array", "'salvo run' takes one as --input or --ids" }, BYTES("\x93NUMPY") },
+	{ { "a trace", "'salvo report' reads it, and 'salvo export' turns it into cases" },
+	  BYTES("\x89SALVO") },
 	{ { "an HDF5 file", USE_PYTORCH }, BYTES("\x89HDF") },
 	{ { "a program or library", "check the order of the arguments" }, BYTES("\177ELF") },
 	{ { "a PDF document", "give the file that it was made from" }, BYTES("%PDF-") },

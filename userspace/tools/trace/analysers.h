@@ -10,10 +10,12 @@ struct selection {
 	u32 first, last;
 };
 
+#define TUNED_BOARD	((struct timing_board){ TIMING_NPU_MHZ, TIMING_DRAM_MHZ, TIMING_TASK_US })
 #define ALL_SUBMITS	((struct selection){ 1, UINT32_MAX })
 
 int decode_stream(struct stream *stream, struct selection selection, bool brief);
-int report_stream(struct stream *stream, bool as_json);
+int report_stream(struct stream *stream, bool as_json, struct timing_board board);
+int timeline_stream(struct stream *stream, struct timing_board board);
 int export_stream(struct stream *stream, struct selection selection, const char *directory);
 
 static inline bool is_selected(struct selection selection, u64 number)

@@ -11,7 +11,8 @@
 
 struct settings {
 	struct selection selection;
-	bool brief, as_json;
+	bool brief, as_json, as_timeline;
+	struct timing_board board;
 };
 
 static bool parse_selection(const char *text, struct selection *selection)
@@ -27,10 +28,28 @@ static bool parse_selection(const char *text, struct selection *selection)
 	return isdigit((u8)*text) && !*end && first && first <= last && last <= UINT32_MAX;
 }
 
+static int take_figure(const struct option *option, const char *value, double *figure)
+{
+	char *end;
+
+	*figure = strtod(value, &end);
+	if (end == value || *end || !(*figure >= 0.001 && *figure <= 100000))
+		return usage_error("", "--%s takes a number from 0.001 to 100000, not '%s'",
+				   option->name, value);
+	return STATUS_OK;
+}
+
 static int take_option(void *context, const struct option *option, const char *value)
 {
 	struct settings *settings = context;
 
+	if (option->val == 'n')
+		return take_figure(option, value, &settings->board.npu_mhz);
+	if (option->val == 'd')
+		return take_figure(option, value, &settings->board.dram_mhz);
+	if (option->val == 'u')
+		return take_figure(option, value, &settings->board.task_us);
+	settings->as_timeline |= option->val == 't';
 	settings->brief |= option->val == 'b';
 	settings->as_json |= option->val == 'j';
 	if (option->val == 's' && !parse_selection(value, &settings->selection))
@@ -48,7 +67,11 @@ static int run_decode(struct stream *stream, const struct settings *settings,
 static int run_report(struct stream *stream, const struct settings *settings,
 		      __maybe_unused const char *directory)
 {
-	return report_stream(stream, settings->as_json);
+	if (settings->as_timeline && settings->as_json)
+		return usage_error("", "choose one of --json and --timeline");
+	if (settings->as_timeline)
+		return timeline_stream(stream, settings->board);
+	return report_stream(stream, settings->as_json, settings->board);
 }
 
 static int run_export(struct stream *stream, const struct settings *settings, const char *directory)
@@ -58,7 +81,7 @@ static int run_export(struct stream *stream, const struct settings *settings, co
 
 struct analyser {
 	const char *usage;
-	struct option options[3];
+	struct option options[6];
 	int operand_count;
 	int (*run)(struct stream *stream, const struct settings *settings, const char *directory);
 };
@@ -66,7 +89,7 @@ struct analyser {
 static int analyse(const struct analyser *analyser, int argc, char **argv)
 {
 	struct option_parser parser = { analyser->usage, analyser->options, take_option };
-	struct settings settings = { .selection = ALL_SUBMITS };
+	struct settings settings = { .selection = ALL_SUBMITS, .board = TUNED_BOARD };
 	struct stream *stream;
 	int count, status;
 
@@ -110,11 +133,21 @@ int decode_command(int argc, char **argv)
 int report_command(int argc, char **argv)
 {
 	static const struct analyser report = {
-		.usage = "usage: salvo report [--json] FILE\n"
-			 "Summarise what reached the NPU, and say whether it was all matmul.\n"
+		.usage = "usage: salvo report [OPTION]... FILE\n"
+			 "Summarise what reached the NPU, estimate its time, and say whether it was all matmul.\n"
 			 FILE_HELP
-			 "  --json  the same, for scripts\n",
-		.options = { { "json", no_argument, NULL, 'j' } },
+			 "  --json        the same, for scripts\n"
+			 "  --timeline    only the estimated core, start and end of each strand, as CSV\n"
+			 "  --npu-mhz N   estimate for this clock of the NPU (default 1000)\n"
+			 "  --dram-mhz N  and of the DRAM (default 2112)\n"
+			 "  --task-us N   and for this fixed cost of a task (default 5)\n",
+		.options = {
+			{ "json", no_argument, NULL, 'j' },
+			{ "timeline", no_argument, NULL, 't' },
+			{ "npu-mhz", required_argument, NULL, 'n' },
+			{ "dram-mhz", required_argument, NULL, 'd' },
+			{ "task-us", required_argument, NULL, 'u' },
+		},
 		.operand_count = 1,
 		.run = run_report,
 	};

@@ -76,11 +76,18 @@ static void print_enable(u32 engines)
 		printf(" reserved=%#x", engines);
 }
 
+static const char *marker_name(enum marker marker)
+{
+	return marker == MARKER_BARRIER ? "barrier" : marker == MARKER_STRAND ? "strand" : "cut";
+}
+
 static void print_word(u64 word)
 {
 	printf("    %016" PRIx64 "  ", word);
 	if (word_is_null(word))
 		fputs("nop", stdout);
+	else if (word_marker(word))
+		printf("%s, inside a task", marker_name(word_marker(word)));
 	else if (word == DRM_SALVO_WAIT_WORD)
 		fputs("wait", stdout);
 	else if (word_target(word) == NPU_TARGET_SYNC)
@@ -126,6 +133,8 @@ static void print_task_notes(const struct task *task)
 		       task->head.stated_count, task->head.stated_address);
 	if (flags & TRACE_TASK_NOT_RUN)
 		puts("  note: a descriptor names it, but no range or link leads to it");
+	if (task->unconfirmed)
+		puts("  note: the log lacks the lines that say whether it ran");
 }
 
 static int on_task(void *context, const struct task *task)
@@ -198,7 +207,6 @@ static void print_process(const struct record *record)
 
 static int on_record(void *context, const struct record *record)
 {
-	const struct trace_result *result = record->payload;
 	const struct trace_job *job = record->payload;
 	const struct trace_end *end = record->payload;
 	const struct decoder *decoder = context;
@@ -207,9 +215,6 @@ static int on_record(void *context, const struct record *record)
 		print_process(record);
 	if (record->type == TRACE_JOB && decoder->showing && job->flags & TRACE_JOB_UNREAD)
 		puts("  note: a list of tasks could not be read, or not to its end");
-	if (record->type == TRACE_RESULT && result->error &&
-	    is_selected(decoder->selection, result->number))
-		printf("submit %" PRIu64 " failed: %s\n", result->number, strerror(result->error));
 	if (record->type == TRACE_END && end->signal)
 		printf("end: the command was killed by signal %u\n", end->signal);
 	else if (record->type == TRACE_END)
@@ -217,9 +222,27 @@ static int on_record(void *context, const struct record *record)
 	return 0;
 }
 
+static void on_marker(void *context, enum marker marker)
+{
+	const struct decoder *decoder = context;
+
+	if (decoder->showing)
+		puts(marker_name(marker));
+}
+
+static void on_failure(void *context, u64 number, const char *cause)
+{
+	const struct decoder *decoder = context;
+
+	if (is_selected(decoder->selection, number))
+		printf("submit %" PRIu64 " failed: %s\n", number, cause);
+}
+
 int decode_stream(struct stream *stream, struct selection selection, bool brief)
 {
-	static const struct listener listener = { on_submit, on_task, on_record };
+	static const struct listener listener = {
+		on_submit, on_task, on_record, on_marker, on_failure
+	};
 	struct decoder decoder = { .selection = selection, .brief = brief };
 
 	return stream_read(stream, &listener, &decoder) ? STATUS_FAILED : STATUS_OK;

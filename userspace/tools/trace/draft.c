@@ -258,11 +258,12 @@ static void survey_tasks(struct draft *draft)
 	for (size_t first = 0; first < draft->words.count; first += count) {
 		const u64 *words = draft->words.items + first;
 		struct operation operation;
+		struct timing_load load;
 
 		count = word_is_null(*words) ? 1 : task_length(words, draft->words.count - first);
 		if (word_is_null(*words))
 			continue;
-		operation_decode(&operation, &core, INHERIT_ALTERNATE, words, count);
+		operation_decode(&operation, &load, &core, INHERIT_ALTERNATE, words, count);
 		if (!draft->task_count++)
 			draft->first_operation = operation;
 		draft->relies_on_earlier_submits |= operation.kind == OPERATION_UNKNOWN;

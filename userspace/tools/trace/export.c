@@ -13,6 +13,7 @@
 #include "memory.h"
 #include "tools/common/alloc.h"
 #include "tools/common/files.h"
+#include "tools/common/output.h"
 
 /* The format of the cases that are written here. */
 #define EXPORTED_FORMAT	1
@@ -224,10 +225,12 @@ static int end_submit(struct exporter *exporter, const struct trace_submit_end *
 	int status = STATUS_OK;
 
 	exporter->drafting = false;
+	hold_signals();
 	if (draft_finish(&exporter->draft))
 		status = save_case(exporter, folder, end->flags & TRACE_SUBMIT_END_INPUTS);
 	else
 		leave_out(exporter, exporter->draft.problem);
+	release_signals();
 	free(folder);
 	return status;
 }
@@ -282,7 +285,9 @@ static int take_result(struct exporter *exporter, const struct trace_result *res
 
 	for (size_t i = 0; i < exporter->awaited.count; i++)
 		awaited |= exporter->awaited.items[i].submit == result->number;
+	hold_signals();
 	status = awaited ? save_result(exporter, result) : STATUS_OK;
+	release_signals();
 
 	for (size_t i = 0; i < exporter->awaited.count; i++)
 		if (exporter->awaited.items[i].submit != result->number)
@@ -355,11 +360,13 @@ static void print_totals(const struct exporter *exporter)
 
 int export_stream(struct stream *stream, struct selection selection, const char *directory)
 {
-	static const struct listener listener = { on_submit, on_task, on_record };
+	static const struct listener listener = {
+		.submit = on_submit, .task = on_task, .record = on_record
+	};
 	struct exporter exporter = { .directory = directory, .selection = selection };
 	int result;
 
-	if (stream->format != STREAM_TRACE)
+	if (stream->format != FORMAT_TRACE)
 		return fail("%s: only a trace says which buffers are used", stream->input->name);
 	result = stream_read(stream, &listener, &exporter);
 	if (exporter.cases || !result)

@@ -79,6 +79,8 @@ struct trace_submit {
 #define TRACE_JOB_CHAINED	0x1
 /* The job's list of tasks could not be read, or not all of it. */
 #define TRACE_JOB_UNREAD	0x2
+/* Its queue runs the strands of a phase at once. */
+#define TRACE_JOB_BORROWS	0x4
 
 struct trace_job {
 	/* The TRACE_PROGRAM that it runs, or zero if TRACE_TASK records follow. */

@@ -3,12 +3,18 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "hex_groups.h"
 #include "hexdump.h"
+#include "sniff.h"
 #include "tools/common/command.h"
+
+#define WANTED		"a case or command words in hexadecimal"
+#define OTHER_FORMS	"; start a remark with #, and print bytes with xxd"
 
 struct parser {
 	struct input *input;
 	struct hexdump *dump;
+	struct hex_groups groups;
 	/* From "# words:", which shows up a dump that has lost lines. */
 	u64 stated_count;
 	u64 stated_line;
@@ -59,25 +65,35 @@ static int parse_comment(struct parser *parser, const char *comment)
 	return 0;
 }
 
-/* Words may share a line, as they do in a C array, and a comment may follow them. */
-static int parse_words(struct parser *parser, const char *text)
+static int parse_words(struct parser *parser, const char *line)
 {
-	while (*text && *text != '#' && strncmp(text, "//", 2) != 0) {
-		const char *start = text;
-		unsigned int digits;
-		u64 word;
+	const char *wrong = hex_groups_add_line(&parser->groups, line);
+	u32 digits = parser->groups.values.count ? hex_groups_digits(&parser->groups) : 16;
 
-		digits = parse_hex(&text, &word);
-		text += strspn(text, "ulUL");
-		if (digits != 16 || !strchr(" ,#/", *text))
-			return input_line_error(parser->input,
-						"expected a word of 16 hex digits, found '%.40s'",
-						start);
-		if (!array_append(&parser->dump->words, word))
-			return input_line_error(parser->input, "out of memory");
-		text += strspn(text, " ,");
+	if (!wrong)
+		return 0;
+	if (digits == 16)
+		return input_line_error(parser->input, "expected a word of 16 hex digits, found '%.40s'%s",
+					wrong, parser->groups.values.count ? "" : OTHER_FORMS);
+	return input_line_error(parser->input, "expected %u more hex digits, found '%.40s'" OTHER_FORMS,
+				digits, wrong);
+}
+
+static int parse_lines(struct parser *parser)
+{
+	struct input *input = parser->input;
+	const char *line;
+
+	while ((line = input_line(input))) {
+		if (input->line_cut)
+			return input_line_error(input, "the line is longer than %d bytes",
+						INPUT_LINE_SIZE - 1);
+		line += strspn(line, "> ");
+		if (*line == '#' ? parse_comment(parser, line + strspn(line, "# ")) :
+				   parse_words(parser, line))
+			return -1;
 	}
-	return 0;
+	return input_check(input);
 }
 
 static int check_counts(const struct parser *parser)
@@ -103,18 +119,33 @@ static int check_counts(const struct parser *parser)
 int hexdump_read(struct hexdump *dump, struct input *input)
 {
 	struct parser parser = { .input = input, .dump = dump };
-	const char *line;
+	const char *problem;
+	int result;
 
 	*dump = (struct hexdump){ 0 };
-	while ((line = input_line(input))) {
-		if (input->line_cut)
-			return input_line_error(input, "the line is longer than %d bytes",
-						INPUT_LINE_SIZE - 1);
-		if (*line == '#' ? parse_comment(&parser, line + strspn(line, "# ")) :
-				   parse_words(&parser, line))
-			return -1;
-	}
-	return input_check(input) ? -1 : check_counts(&parser);
+	result = parse_lines(&parser);
+	problem = result ? NULL : hex_groups_to_words(&parser.groups);
+	dump->words.items = parser.groups.values.items;
+	dump->words.count = parser.groups.values.count;
+	if (problem)
+		return -fail("%s: %s", input->name, problem);
+	return result ?: check_counts(&parser);
+}
+
+static int check_is_hex(struct input *input)
+{
+	const char *name = input->name;
+	enum file_format format;
+
+	if (sniff(input, &format, WANTED))
+		return -1;
+	if (format == FORMAT_TRACE && input_check_kind(input, WANTED))
+		return -1;
+	if (format == FORMAT_LOG)
+		return -fail("%s: a [dump] log; 'salvo decode' and 'salvo report' read it", name);
+	if (format == FORMAT_RAW)
+		return -fail("%s: not text; name its case's folder, or print it with xxd", name);
+	return 0;
 }
 
 int hexdump_load(struct hexdump *dump, const char *path)
@@ -125,7 +156,7 @@ int hexdump_load(struct hexdump *dump, const char *path)
 	*dump = (struct hexdump){ 0 };
 	if (!input)
 		return -1;
-	result = hexdump_read(dump, input);
+	result = check_is_hex(input) ?: hexdump_read(dump, input);
 	input_close(input);
 	return result;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Command words as text: 16 hex digits each, and "#" lines that may say where the tasks lie. */
+/* Command words as text: hex digits in groups, and "#" lines that may say where the tasks lie. */
 #ifndef SALVO_TRACE_HEXDUMP_H
 #define SALVO_TRACE_HEXDUMP_H
 

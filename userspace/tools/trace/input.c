@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "input.h"
-#include "tools/common/command.h"
-#include "tools/common/text.h"
+#include "paste.h"
+#include "tools/common/file_kind.h"
 
 struct input *input_from(FILE *file, const char *name)
 {
@@ -32,7 +32,7 @@ struct input *input_open(const char *path)
 		return input_from(stdin, "standard input");
 	file = fopen(path, "rbe");
 	if (!file) {
-		fail("%s: %s", path, strerror(errno));
+		fail_to_read(path);
 		return NULL;
 	}
 	return input_from(file, path);
@@ -72,41 +72,28 @@ u64 input_read(struct input *input, void *data, u64 size)
 	return done;
 }
 
-/* Windows shells redirect output as UTF-16. */
-static void read_byte_order_mark(struct input *input)
+int input_check_kind(struct input *input, const char *wanted)
 {
-	if (input_fill(input) < 2)
-		return;
-	if (!memcmp(input->buffer, "\xff\xfe", 2))
-		input->encoding = INPUT_UTF16_LE;
-	else if (!memcmp(input->buffer, "\xfe\xff", 2))
-		input->encoding = INPUT_UTF16_BE;
-	else
-		return;
-	input_read(input, NULL, 2);
-}
+	size_t size = input_fill(input);
 
-static size_t char_size(const struct input *input)
-{
-	return input->encoding == INPUT_BYTES ? 1 : 2;
+	if (!file_kind_of(input->name, input->buffer, size))
+		return input_check(input);
+	return -fail_wrong_kind(input->name, input->buffer, size, wanted);
 }
 
 /* Only ASCII has a meaning in these formats, so other characters need not survive. */
 static int peek_char(struct input *input)
 {
-	const u8 *next;
-	int c;
+	u32 c;
 
-	if (input_fill(input) < char_size(input))
+	if (input_fill(input) < input->encoding.unit)
 		return EOF;
-	next = input->buffer + input->start;
-	if (input->encoding == INPUT_BYTES)
-		c = next[0];
-	else if (input->encoding == INPUT_UTF16_LE)
-		c = next[0] | next[1] << 8;
-	else
-		c = next[1] | next[0] << 8;
-	return c && c <= UINT8_MAX ? c : '?';
+	c = input->buffer[input->start];
+	if (input->encoding.unit > 1)
+		c = text_unit(input->encoding, input->buffer + input->start);
+	if (c > UINT8_MAX)
+		return is_wide_blank(c) ? ' ' : '?';
+	return (int)c ?: '?';
 }
 
 static int take_char(struct input *input)
@@ -114,40 +101,10 @@ static int take_char(struct input *input)
 	int c = peek_char(input);
 
 	if (c != EOF) {
-		input->start += char_size(input);
-		input->offset += char_size(input);
+		input->start += input->encoding.unit;
+		input->offset += input->encoding.unit;
 	}
 	return c;
-}
-
-/* The length of a blank, a no-break space or a byte-order mark at @text, or zero. */
-static size_t blank_length(const char *text)
-{
-	if (!strncmp(text, UTF8_BOM, 3))
-		return 3;
-	if (!strncmp(text, "\xc2\xa0", 2))
-		return 2;
-	return isspace((u8)*text) || *text == '\x1a';
-}
-
-/* Turn each kind of blank into a space, and drop those at the ends. */
-static char *trim(char *line)
-{
-	char *out = line;
-
-	for (const char *in = line; *in;) {
-		size_t blank = isgraph((u8)*in) ? 0 : blank_length(in);
-
-		if (!blank)
-			*out++ = *in++;
-		else if (out != line)
-			*out++ = ' ';
-		in += blank;
-	}
-	while (out != line && out[-1] == ' ')
-		out--;
-	*out = '\0';
-	return line;
 }
 
 char *input_line(struct input *input)
@@ -155,8 +112,10 @@ char *input_line(struct input *input)
 	size_t length = 0;
 	int c;
 
-	if (!input->offset)
-		read_byte_order_mark(input);
+	if (!input->encoding.unit) {
+		input->encoding = text_encoding_of(input->buffer, input_fill(input));
+		input_read(input, NULL, input->encoding.mark);
+	}
 	if (peek_char(input) == EOF)
 		return NULL;
 
@@ -173,7 +132,7 @@ char *input_line(struct input *input)
 		take_char(input);
 	input->line[length] = '\0';
 	input->line_number++;
-	return trim(input->line);
+	return clean_line(input->line);
 }
 
 int input_line_error(const struct input *input, const char *format, ...)

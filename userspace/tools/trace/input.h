@@ -5,23 +5,17 @@
 
 #include <stdio.h>
 
-#include "kernel_shim.h"
+#include "tools/common/text.h"
 
 #define INPUT_BUFFER_SIZE	65536
-#define INPUT_LINE_SIZE		4096
-
-enum input_encoding {
-	INPUT_BYTES,
-	INPUT_UTF16_LE,
-	INPUT_UTF16_BE,
-};
+#define INPUT_LINE_SIZE		65536
 
 struct input {
 	FILE *file;
 	const char *name;
 	/* The errno of a failed read, which otherwise looks like the end of the file. */
 	int error;
-	enum input_encoding encoding;
+	struct text_encoding encoding;
 	/* Bytes consumed, and lines returned. */
 	u64 offset;
 	u64 line_number;
@@ -44,8 +38,11 @@ size_t input_fill(struct input *input);
 /* Returns fewer than @size bytes only at the end. A NULL @data skips them. */
 u64 input_read(struct input *input, void *data, u64 size);
 
-/* The next line without the blanks around it, or NULL. Any line ending or byte-order mark goes. */
+/* The next line as clean_line() leaves it, or NULL. It may have any encoding and line ending. */
 char *input_line(struct input *input);
+
+/* Returns 0, or -1 with a message if the file's start shows some other kind than @wanted. */
+int input_check_kind(struct input *input, const char *wanted);
 
 /* Print "salvo: NAME:LINE: MESSAGE" for the last line. Returns -1. */
 __printf(2, 3) int input_line_error(const struct input *input, const char *format, ...);

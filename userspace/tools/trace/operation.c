@@ -1,24 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include <drm/salvo_accel.h>
-
 #include "operation.h"
 
 #define CONV_MODE_DEPTHWISE	3
-
-#define INDEX_OF(reg)		((reg) % 0x1000 / sizeof(u32))
-#define FIELD(core, reg, name)	FIELD_GET(reg##_##name, read_or(core, reg, 0))
-
-static bool is_known(const struct core_state *core, u32 reg)
-{
-	return core->units[unit_of(reg)].written[INDEX_OF(reg)];
-}
-
-static u32 read_or(const struct core_state *core, u32 reg, u32 unwritten)
-{
-	const struct unit_state *unit = &core->units[unit_of(reg)];
-
-	return is_known(core, reg) ? unit->values[unit->group][INDEX_OF(reg)] : unwritten;
-}
 
 /* Until a trace shows what the other group holds, this value is the best guess for both. */
 static void write_register(struct core_state *core, u32 reg, u32 value)
@@ -167,7 +150,7 @@ static bool starts_engines(const u64 *words, size_t count)
 	return count && word_target(words[task_length(words, count) - 1]) == NPU_TARGET_ENABLE;
 }
 
-void operation_decode(struct operation *operation, struct core_state *core,
+void operation_decode(struct operation *operation, struct timing_load *load, struct core_state *core,
 		      enum inheritance inheritance, const u64 *words, size_t count)
 {
 	u32 configured = 0, engines = 0, lut_entries = 0;
@@ -192,6 +175,9 @@ void operation_decode(struct operation *operation, struct core_state *core,
 	}
 	/* Every full task writes the LUT's data port once. */
 	decode_engines(operation, core, engines, lut_entries > 1);
+	*load = operation->kind == OPERATION_UNKNOWN ? (struct timing_load){ 0 } :
+						       load_of(core, engines);
+	load->table_words = lut_entries > 1 ? lut_entries : 0;
 	/* Only the first start is decoded, which cannot show that the task does nothing else. */
 	if (operation_is_plain_matmul(operation) && starts_engines(words + next, count - next))
 		*operation = (struct operation){ .kind = OPERATION_UNKNOWN };

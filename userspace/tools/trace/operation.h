@@ -3,9 +3,8 @@
 #ifndef SALVO_TRACE_OPERATION_H
 #define SALVO_TRACE_OPERATION_H
 
-#include "words.h"
+#include "load.h"
 
-#define UNIT_REGISTERS		128
 #define OPERATION_TEXT_SIZE	192
 /* Follows the EW stage's ALU codes. */
 #define EW_MULTIPLY		16
@@ -16,16 +15,6 @@ enum inheritance {
 	INHERIT_ALTERNATE,
 	/* salvo's rule for its programs. */
 	INHERIT_PREVIOUS,
-};
-
-/* All zero is a core of which nothing is known. */
-struct core_state {
-	struct unit_state {
-		u32 values[2][UNIT_REGISTERS];
-		/* Bit N is set once group N has been written. */
-		u8 written[UNIT_REGISTERS];
-		u8 group;
-	} units[UNIT_COUNT];
 };
 
 enum operation_kind {
@@ -65,7 +54,7 @@ struct operation {
 };
 
 /* Write a task's @words to @core, and tell what its enable word then starts. */
-void operation_decode(struct operation *operation, struct core_state *core,
+void operation_decode(struct operation *operation, struct timing_load *load, struct core_state *core,
 		      enum inheritance inheritance, const u64 *words, size_t count);
 
 /* A matmul with nothing behind it but its output stage. */

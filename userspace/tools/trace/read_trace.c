@@ -24,6 +24,8 @@ struct reader {
 	u32 driver;
 	bool in_job;
 	struct trace_job job;
+	/* Jobs of this submit so far. */
+	u32 job_count;
 };
 
 /* A payload is a head and then any number of items. */
@@ -52,9 +54,8 @@ static int cut_short(struct reader *reader)
 {
 	if (input_check(reader->stream->input))
 		return -1;
-	stream_error(reader->stream, reader->record_offset,
-		     "the trace is cut short, and was read up to its last whole record");
-	reader->stream->cut_short = true;
+	reader->stream->gap = "the trace is cut short, and was read up to its last whole record";
+	stream_error(reader->stream, reader->record_offset, "%s", reader->stream->gap);
 	return 0;
 }
 
@@ -206,6 +207,7 @@ static int play_job(struct reader *reader)
 	const struct program *program = reader->record.program;
 	struct stream *stream = reader->stream;
 
+	reader->job_count++;
 	stream->unread_jobs += !!(reader->job.flags & TRACE_JOB_UNREAD);
 	if (!program)
 		return 0;
@@ -214,6 +216,11 @@ static int play_job(struct reader *reader)
 		.words = program->words,
 		.count = program->head->word_count,
 		.core_mask = reader->job.core_mask,
+		.job = {
+			.index = reader->job_count - 1,
+			.stepped = program->head->dispatch == DRM_SALVO_DISPATCH_STEPPED,
+			.borrows = reader->job.flags & TRACE_JOB_BORROWS,
+		},
 		.program = program,
 	});
 }
@@ -229,12 +236,15 @@ static int play_task(const struct reader *reader)
 		.has_address = true,
 		.has_op_index = reader->driver != TRACE_DRIVER_ROCKET,
 		.core_mask = reader->job.core_mask,
+		.job.index = reader->job_count - 1,
+		.job.stepped = !(reader->job.flags & TRACE_JOB_CHAINED),
 	});
 }
 
 static int play_record(struct reader *reader)
 {
 	const struct trace_submit *submit = reader->record.payload;
+	const struct trace_result *result = reader->record.payload;
 
 	/* A process was killed while it described a submit. */
 	if (reader->record.type == TRACE_SUBMIT || reader->record.type == TRACE_END)
@@ -244,6 +254,7 @@ static int play_record(struct reader *reader)
 	case TRACE_SUBMIT:
 		reader->in_submit = true;
 		reader->in_job = false;
+		reader->job_count = 0;
 		reader->driver = submit->driver;
 		return stream_submit(reader->stream, submit);
 	case TRACE_JOB:
@@ -252,6 +263,10 @@ static int play_record(struct reader *reader)
 		return play_task(reader);
 	case TRACE_SUBMIT_END:
 		reader->in_submit = false;
+		return 0;
+	case TRACE_RESULT:
+		if (result->error)
+			stream_failure(reader->stream, result->number, strerror((int)result->error));
 		return 0;
 	case TRACE_FORGET:
 		forget_program(reader, ((const struct trace_forget *)reader->record.payload)->id);

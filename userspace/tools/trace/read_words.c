@@ -55,6 +55,13 @@ static bool has_known_target(u64 word)
 				      target >= NPU_TARGET_SYNC);
 }
 
+static const char *likely_cause(u64 word, u64 offset)
+{
+	if (word_is_command(__builtin_bswap64(word)))
+		return "; its bytes are reversed, and raw words must be little-endian";
+	return offset ? "" : ", and the file is no trace";
+}
+
 /* Raw words have no header, so a word that no unit would take is the only sign of damage. */
 static int read_raw_tasks(struct stream *stream, u64 *words)
 {
@@ -66,9 +73,13 @@ static int read_raw_tasks(struct stream *stream, u64 *words)
 	while ((size = input_read(input, &word, sizeof(word))) == sizeof(word)) {
 		u64 offset = input->offset - sizeof(word);
 
-		if (!has_known_target(word))
+		if (!has_known_target(word) && !word_marker(word))
 			return stream_error(stream, offset, "%016" PRIx64 " is no command word%s",
-					    word, offset ? "" : ", and the file is no trace");
+					    word, likely_cause(word, offset));
+		if (!task.count && word_marker(word)) {
+			stream_marker(stream, word_marker(word));
+			continue;
+		}
 		if (!task.count && word_is_null(word))
 			continue;
 		if (task.count == TASK_MAX_WORDS)

@@ -41,6 +41,7 @@ static void print_totals(const struct summary *summary)
 	printf("Tasks: %" PRIu64 "\n", summary->tasks);
 	print_count(summary->link_disagreements, "whose link and descriptor disagree");
 	print_count(summary->tasks_not_run, "more are described but not run, and not counted");
+	print_count(summary->unconfirmed_tasks, "more may or may not have run, and are not counted");
 	print_count(summary->unread_jobs, "lists of tasks could not be read to their end");
 	printf("Tasks per submit: %" PRIu64 " to %" PRIu64 ", mean %.2f\n", summary->fewest_tasks,
 	       summary->most_tasks, mean_tasks(summary));
@@ -86,12 +87,29 @@ static void print_writes(const struct summary *summary)
 	       summary->rescaled_matmul_tasks, summary->matmul_tasks);
 }
 
+static void print_estimate(const struct schedule *schedule)
+{
+	double total = costs_sum(&schedule->total);
+
+	if (!total)
+		return;
+	printf("Estimated time, not measured: %.1f us, of which the longest submit takes %.1f\n",
+	       total, schedule->longest_us);
+	for (enum cost cost = 0; cost < COSTS; cost++)
+		if (schedule->total.us[cost])
+			printf("%12.1f  %s\n", schedule->total.us[cost], cost_meaning(cost));
+	printf("That is the best case, with the NPU at %g MHz, DRAM at %g MHz and %g us a task.\n",
+	       schedule->board.npu_mhz, schedule->board.dram_mhz, schedule->board.task_us);
+}
+
 static void print_verdict(const struct summary *summary)
 {
-	if (summary->non_matmul_tasks)
+	if (summary->other_work_submits)
 		printf("Verdict: work other than matmul reached the NPU, in %" PRIu64 " of %" PRIu64
 		       " tasks (%" PRIu64 " fused behind a matmul).\n",
 		       summary->non_matmul_tasks, summary->tasks, summary->fused_matmul_tasks);
+	else if (summary->non_matmul_tasks)
+		puts("Verdict: undecided. Other work was seen, but only in submits that failed.");
 	else if (!summary_is_certain(summary))
 		puts("Verdict: undecided. No other work was seen, but some may be missing.");
 	else if (summary->tasks)
@@ -99,8 +117,12 @@ static void print_verdict(const struct summary *summary)
 	else
 		puts("Verdict: nothing reached the NPU.");
 
-	if (!summary->complete)
-		puts("The file is cut short or damaged; this covers what came before.");
+	if (summary->gap)
+		printf("The file is not complete: %s.\n", summary->gap);
+	else if (!summary->complete)
+		puts("The file is damaged; this covers what came before.");
+	if (summary->failed_submits)
+		printf("Submits that failed: %" PRIu64 ".\n", summary->failed_submits);
 	if (summary->unknown_tasks)
 		printf("Tasks that could not be read or understood: %" PRIu64 ".\n",
 		       summary->unknown_tasks);
@@ -137,7 +159,7 @@ static json_t *operation_json(const struct operation_count *count)
 
 static void add_totals(json_t *root, const struct summary *summary)
 {
-	json_t *other_work = summary->non_matmul_tasks ? json_true() :
+	json_t *other_work = summary->other_work_submits ? json_true() :
 			     summary_is_certain(summary) ? json_false() : json_null();
 
 	json_object_set_new(root, "format", json_string(stream_format_name(summary->format)));
@@ -153,6 +175,9 @@ static void add_totals(json_t *root, const struct summary *summary)
 	set_count(root, "rescaled_matmul_tasks", summary->rescaled_matmul_tasks);
 	set_count(root, "link_disagreements", summary->link_disagreements);
 	set_count(root, "tasks_not_run", summary->tasks_not_run);
+	set_count(root, "unconfirmed_tasks", summary->unconfirmed_tasks);
+	set_count(root, "phases", summary->schedule.phases);
+	set_count(root, "strands", summary->schedule.strand_count);
 	set_count(root, "unread_jobs", summary->unread_jobs);
 	set_count(root, "unlisted_tasks", summary->unlisted_tasks);
 	json_object_set_new(root, "tasks_per_submit",
@@ -189,6 +214,21 @@ static void add_tables(json_t *root, const struct summary *summary)
 	json_object_set_new(root, "operations", operations);
 }
 
+static void add_estimate(json_t *root, const struct schedule *schedule)
+{
+	json_t *parts = json_object();
+
+	for (enum cost cost = 0; cost < COSTS; cost++)
+		json_object_set_new(parts, cost_name(cost), json_real(schedule->total.us[cost]));
+	json_object_set_new(root, "estimate",
+			    json_pack("{s:f, s:f, s:o, s:f, s:f, s:f}",
+				      "us", costs_sum(&schedule->total),
+				      "longest_submit_us", schedule->longest_us, "parts_us", parts,
+				      "npu_mhz", schedule->board.npu_mhz,
+				      "dram_mhz", schedule->board.dram_mhz,
+				      "task_us", schedule->board.task_us));
+}
+
 static void *allocate_or_exit(size_t size)
 {
 	return xcalloc(1, size);
@@ -203,16 +243,19 @@ static void print_json(const struct summary *summary)
 	root = json_object();
 	add_totals(root, summary);
 	add_tables(root, summary);
+	add_estimate(root, &summary->schedule);
 	json_dumpf(root, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
 	putchar('\n');
 	json_decref(root);
 }
 
-int report_stream(struct stream *stream, bool as_json)
+int report_stream(struct stream *stream, bool as_json, struct timing_board board)
 {
 	struct summary *summary = xcalloc(1, sizeof(*summary));
-	int status = summarise(summary, stream) ? STATUS_FAILED : STATUS_OK;
+	int status;
 
+	summary->schedule.board = board;
+	status = summarise(summary, stream) ? STATUS_FAILED : STATUS_OK;
 	/* What came before the damage is worth having, if anything did. */
 	if (as_json && (!status || summary->tasks)) {
 		print_json(summary);
@@ -220,6 +263,7 @@ int report_stream(struct stream *stream, bool as_json)
 		print_totals(summary);
 		print_operations(summary);
 		print_writes(summary);
+		print_estimate(&summary->schedule);
 		print_verdict(summary);
 	}
 	free(summary);

@@ -3,10 +3,8 @@
 #ifndef SALVO_TRACE_STREAM_H
 #define SALVO_TRACE_STREAM_H
 
-#include <drm/salvo_accel.h>
-
-#include "input.h"
 #include "operation.h"
+#include "sniff.h"
 
 #define STREAM_CORES	3
 
@@ -27,6 +25,15 @@ struct record {
 	const struct program *program;
 };
 
+struct task_job {
+	/* Counts from zero in each submit. */
+	u32 index;
+	/* Each task is a kick of its own. */
+	bool stepped;
+	/* The strands of a phase may run at once. */
+	bool borrows;
+};
+
 struct task {
 	const u64 *words;
 	u32 count;
@@ -35,13 +42,24 @@ struct task {
 	bool has_address;
 	bool has_op_index;
 	u32 core_mask;
+	struct task_job job;
+	/* The file lacks the lines that say whether it ran. */
+	bool unconfirmed;
 	/* The program that @words lie in, or NULL. */
 	const struct program *program;
 
 	/* stream_task() fills these in. The index counts from zero in each submit. */
 	u64 index;
+	/* The strongest that stands just before it. */
+	enum marker marker;
 	struct operation operation;
+	struct timing_load load;
 };
+
+static inline bool task_ran(const struct task *task)
+{
+	return !(task->head.flags & TRACE_TASK_NOT_RUN) && !task->unconfirmed;
+}
 
 /* Each may be NULL, and returns 0, or -1 once it has said why it cannot go on. */
 struct listener {
@@ -49,23 +67,25 @@ struct listener {
 	int (*task)(void *context, const struct task *task);
 	/* A trace's record, before the submit or the tasks that come of it. */
 	int (*record)(void *context, const struct record *record);
+	/* These two cannot fail. A submit's failure may come after later submits. */
+	void (*marker)(void *context, enum marker marker);
+	void (*failure)(void *context, u64 number, const char *cause);
 };
-
-enum stream_format { STREAM_TRACE, STREAM_LOG, STREAM_HEX, STREAM_RAW };
 
 struct stream {
 	const struct listener *listener;
 	void *context;
 	struct input *input;
-	enum stream_format format;
+	enum file_format format;
 
-	/* The file ends too early. A warning has said where. */
-	bool cut_short;
+	/* What the file lacks, as a sentence, or NULL. A warning has said where. */
+	const char *gap;
 	/* Jobs of which some tasks are missing altogether. */
 	u64 unread_jobs;
 
 	u64 submit_count;
 	u64 next_index;
+	enum marker next_marker;
 	/* The last is for tasks whose core is not known. */
 	struct core_state cores[STREAM_CORES + 1];
 	struct core_state program_state;
@@ -79,13 +99,15 @@ void stream_close(struct stream *stream);
 
 /* The core that runs @task, or STREAM_CORES if the kernel chooses. */
 u32 task_core(const struct task *task);
-const char *stream_format_name(enum stream_format format);
+const char *stream_format_name(enum file_format format);
 const char *driver_name(u32 driver);
 
 /* For the readers. */
 int stream_submit(struct stream *stream, const struct trace_submit *submit);
 /* For tasks that come with no submit of their own. */
 int stream_only_submit(struct stream *stream);
+void stream_failure(struct stream *stream, u64 number, const char *cause);
+void stream_marker(struct stream *stream, enum marker marker);
 int stream_task(struct stream *stream, struct task *task);
 /* Words that hold tasks back to back. @model gives the rest of each. */
 int stream_tasks(struct stream *stream, const struct task *model);

@@ -4,11 +4,17 @@
 
 #include "summary.h"
 
+/* A submit's result follows it by no more submits than there are threads. */
+#define RECENT_SUBMITS	1024
+
 struct counter {
 	struct summary *summary;
 	/* A tsearch() tree over summary->operations. */
 	void *operations;
 	u64 tasks_before_submit;
+	u64 number;
+	/* The numbers of the recent submits that hold other work. */
+	u64 with_other_work[RECENT_SUBMITS];
 };
 
 static int compare_operations(const void *a, const void *b)
@@ -60,16 +66,23 @@ static int on_task(void *context, const struct task *task)
 {
 	const struct operation *operation = &task->operation;
 	bool plain_matmul = operation_is_plain_matmul(operation);
+	bool other_work = !plain_matmul && operation->kind != OPERATION_UNKNOWN;
 	struct counter *counter = context;
 	struct summary *summary = counter->summary;
+	u64 *recent = &counter->with_other_work[counter->number % RECENT_SUBMITS];
 
-	if (task->head.flags & TRACE_TASK_NOT_RUN) {
-		summary->tasks_not_run++;
+	if (!task_ran(task)) {
+		summary->tasks_not_run += !task->unconfirmed;
+		summary->unconfirmed_tasks += task->unconfirmed;
 		return 0;
+	}
+	if (other_work && *recent != counter->number) {
+		*recent = counter->number;
+		summary->other_work_submits++;
 	}
 	summary->tasks++;
 	summary->matmul_tasks += plain_matmul;
-	summary->non_matmul_tasks += !plain_matmul && operation->kind != OPERATION_UNKNOWN;
+	summary->non_matmul_tasks += other_work;
 	summary->unknown_tasks += operation->kind == OPERATION_UNKNOWN;
 	summary->fused_matmul_tasks += !plain_matmul && operation->kind == OPERATION_MATMUL;
 	summary->rescaled_matmul_tasks += plain_matmul && operation->rescales;
@@ -79,7 +92,7 @@ static int on_task(void *context, const struct task *task)
 					  (TRACE_TASK_UNLINKED | TRACE_TASK_LINK_DIFFERS));
 	count_operation(counter, operation);
 	count_writes(summary, task, plain_matmul);
-	return 0;
+	return schedule_task(&summary->schedule, task);
 }
 
 static void finish_submit(struct counter *counter)
@@ -97,19 +110,25 @@ static int on_submit(void *context, const struct trace_submit *submit)
 	struct counter *counter = context;
 
 	finish_submit(counter);
+	schedule_submit(&counter->summary->schedule, submit->number);
+	counter->number = submit->number;
 	counter->summary->submits++;
 	if (submit->driver < DRIVER_COUNT)
 		counter->summary->driver_submits[submit->driver]++;
 	return 0;
 }
 
-static int on_record(void *context, const struct record *record)
+/* A submit that failed may have stopped before its other work. */
+static void on_failure(void *context, u64 number, __maybe_unused const char *cause)
 {
-	const struct trace_result *result = record->payload;
 	struct counter *counter = context;
+	u64 *recent = &counter->with_other_work[number % RECENT_SUBMITS];
 
-	counter->summary->failed_submits += record->type == TRACE_RESULT && result->error;
-	return 0;
+	counter->summary->failed_submits++;
+	if (number && *recent == number) {
+		*recent = 0;
+		counter->summary->other_work_submits--;
+	}
 }
 
 static void keep_entry(__maybe_unused void *entry)
@@ -118,21 +137,26 @@ static void keep_entry(__maybe_unused void *entry)
 
 int summarise(struct summary *summary, struct stream *stream)
 {
-	static const struct listener listener = { on_submit, on_task, on_record };
+	static const struct listener listener = {
+		.submit = on_submit, .task = on_task, .failure = on_failure
+	};
 	struct counter counter = { .summary = summary };
 	int result = stream_read(stream, &listener, &counter);
 
 	finish_submit(&counter);
+	schedule_finish(&summary->schedule);
 	tdestroy(counter.operations, keep_entry);
 	qsort(summary->operations, summary->operation_count, sizeof(*summary->operations),
 	      compare_frequency);
 	summary->format = stream->format;
-	summary->complete = !result && !stream->cut_short;
+	summary->complete = !result && !stream->gap;
+	summary->gap = stream->gap;
 	summary->unread_jobs = stream->unread_jobs;
 	return result;
 }
 
 bool summary_is_certain(const struct summary *summary)
 {
-	return summary->complete && !summary->unknown_tasks && !summary->unread_jobs;
+	return summary->complete && !summary->unknown_tasks && !summary->unread_jobs &&
+	       !summary->failed_submits;
 }

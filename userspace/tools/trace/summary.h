@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* The counts behind salvo report. They take the same memory for a file of any length. */
+/* The counts behind salvo report. Their memory does not grow with the number of submits. */
 #ifndef SALVO_TRACE_SUMMARY_H
 #define SALVO_TRACE_SUMMARY_H
 
-#include "stream.h"
+#include "schedule.h"
 
 /* Past this many different operations, further ones are counted only by their kind. */
 #define SUMMARY_MAX_OPERATIONS	8192
@@ -15,9 +15,10 @@ struct operation_count {
 };
 
 struct summary {
-	enum stream_format format;
-	/* The file was read to its proper end. */
+	enum file_format format;
+	/* The file was read to its proper end, and has no gap. */
 	bool complete;
+	const char *gap;
 
 	u64 submits, failed_submits;
 	u64 driver_submits[DRIVER_COUNT];
@@ -26,10 +27,12 @@ struct summary {
 	/* Every task is a plain matmul, other work, or unknown. Fused matmuls are other work. */
 	u64 tasks, matmul_tasks, non_matmul_tasks, unknown_tasks;
 	u64 fused_matmul_tasks, rescaled_matmul_tasks;
+	/* Submits that hold other work and are not known to have failed. */
+	u64 other_work_submits;
 	u64 kind_tasks[OPERATION_KINDS];
 	/* The last is for tasks that any core could take. */
 	u64 core_tasks[STREAM_CORES + 1];
-	u64 unread_jobs, link_disagreements, tasks_not_run;
+	u64 unread_jobs, link_disagreements, tasks_not_run, unconfirmed_tasks;
 
 	u64 unit_writes[UNIT_COUNT];
 	/* By plain matmuls, to each of the DPU's registers. */
@@ -39,12 +42,17 @@ struct summary {
 	struct operation_count operations[SUMMARY_MAX_OPERATIONS];
 	size_t operation_count;
 	u64 unlisted_tasks;
+
+	struct schedule schedule;
 };
 
-/* Fill a zeroed @summary. Returns -1 if the file is damaged, having counted what came before. */
+/*
+ * Fill a @summary that is zero but for its schedule's board. Returns -1 if the file is damaged,
+ * having counted what came before.
+ */
 int summarise(struct summary *summary, struct stream *stream);
 
-/* Whether every task that was submitted is accounted for. */
+/* Whether every task that was submitted is accounted for, and every submit ended well. */
 bool summary_is_certain(const struct summary *summary);
 
 #endif

@@ -3,6 +3,8 @@
 #ifndef SALVO_TRACE_WORDS_H
 #define SALVO_TRACE_WORDS_H
 
+#include <drm/salvo_accel.h>
+
 #include "format.h"
 #include "salvo_regs.h"
 
@@ -48,6 +50,23 @@ static inline u32 unit_enable_bit(u32 unit)
 static inline bool word_is_write(u64 word)
 {
 	return word_target(word) == (BIT(8 + unit_of(word_reg(word))) | 1);
+}
+
+/* Of salvo's programs, from the weakest. */
+enum marker { MARKER_NONE, MARKER_CUT, MARKER_STRAND, MARKER_BARRIER };
+
+static inline enum marker word_marker(u64 word)
+{
+	return word == DRM_SALVO_BARRIER_WORD ? MARKER_BARRIER :
+	       word == DRM_SALVO_STRAND_WORD ? MARKER_STRAND :
+	       word == DRM_SALVO_CUT_WORD ? MARKER_CUT : MARKER_NONE;
+}
+
+/* Whether @word does anything. Other bytes seldom look like such a word. */
+static inline bool word_is_command(u64 word)
+{
+	return (unit_of(word_reg(word)) < UNIT_COUNT && word_is_write(word)) || word_marker(word) ||
+	       word_target(word) == NPU_TARGET_SYNC || word_target(word) == NPU_TARGET_ENABLE;
 }
 
 static inline bool word_writes_pc(u64 word, u32 reg)
