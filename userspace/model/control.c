@@ -25,6 +25,7 @@ static const struct {
 	{ "written-weights=", offsetof(struct switches, holds.written_weights) },
 	{ "tall-pool=", offsetof(struct switches, holds.tall_pool) },
 	{ "pool-in-chain=", offsetof(struct switches, holds.pool_in_chain) },
+	{ "digits=", offsetof(struct switches, holds.digits) },
 	{ "int16-table=", offsetof(struct switches, holds.int16_table) },
 	{ "int8-to-fp16=", offsetof(struct switches, holds.int8_to_fp16) },
 	{ "mixed-precision=", offsetof(struct switches, holds.mixed_precision) },

@@ -3,7 +3,6 @@
 #include "model.h"
 
 #define MAX_KERNELS		8160
-#define FP16_MACS_PER_CYCLE	256
 /* Float weights are known to work in one bank that has this much to spare, but not in a full one. */
 #define SPARE_WEIGHT_BYTES	10240
 
@@ -245,14 +244,6 @@ bool conv_decode(struct core *core, struct task *task)
 	    !decode_format(core, conv) || !decode_mode(core, conv))
 		return false;
 	task->dpu.lanes = conv->format->kernels * (conv->depthwise ? 2 : 1);
-	if (!decode_window(core, conv) || !decode_channels(core, conv, task->dpu.lanes) ||
-	    !decode_features(core, conv) || !decode_cbuf(core, conv) || !decode_weights(core, conv))
-		return false;
-	if (!conv->reuse_data)
-		task->bytes += conv->y.in * conv->row_entries * CBUF_ENTRY;
-	if (!conv->reuse_weights)
-		task->bytes += conv->weight_bytes;
-	task->mac_cycles = (u64)conv->x.out * conv->y.out * conv->weight_bytes /
-			   (2 * FP16_MACS_PER_CYCLE);
-	return true;
+	return decode_window(core, conv) && decode_channels(core, conv, task->dpu.lanes) &&
+	       decode_features(core, conv) && decode_cbuf(core, conv) && decode_weights(core, conv);
 }

@@ -98,7 +98,8 @@ static void doubt_dpu(const struct assumptions *holds, struct task *task)
 		dpu->group_pitch = min(dpu->group_pitch, dpu->pixels * ATOM);
 	if (!holds->int8_to_fp16 && !dpu->is_float && dpu->out_precision == NPU_PRECISION_FP16)
 		dpu->converter = (struct converter){};
-	dpu->ew.coarse = !holds->int16_table && !dpu->fused && !dpu->is_float && dpu->in_size == 2;
+	dpu->ew.coarse = !holds->int16_table && dpu->out_precision == NPU_PRECISION_INT16;
+	dpu->drops_low_byte = !holds->digits && dpu->bn.add;
 }
 
 void doubt_task(const struct assumptions *holds, struct task *task)

@@ -271,16 +271,12 @@ bool dpu_decode(struct core *core, struct task *task)
 		return hang(core, "FLYING_MODE makes the DPU wait for an engine that is off");
 	if (!dpu->fused && FIELD(core, DPU_FEATURE_MODE_CFG, CONV_MODE))
 		return undefined(core, "CONV_MODE is set without a convolution");
-	if (!decode_precisions(core, dpu) || !decode_output(core, dpu) ||
-	    !decode_stage(core, &dpu->bs, DPU_BS_CFG,
-			  FIELD(core, DPU_DATA_FORMAT, BS_MUL_SHIFT_VALUE_NEG)) ||
-	    !decode_stage(core, &dpu->bn, DPU_BN_CFG,
-			  FIELD(core, DPU_DATA_FORMAT, BN_MUL_SHIFT_VALUE_NEG)) ||
-	    !decode_weight_offset(core, dpu) || !decode_ew(core, dpu) ||
-	    !check_plain_matmul(core, dpu) || !decode_converter(core, dpu) ||
-	    !rdma_decode(core, task))
-		return false;
-	task->bytes += (u64)dpu->pixels * ALIGN(dpu->channels, dpu->lanes) *
-		       (dpu->out_size + (!dpu->fused + dpu->ew.in_memory) * dpu->in_size);
-	return true;
+	return decode_precisions(core, dpu) && decode_output(core, dpu) &&
+	       decode_stage(core, &dpu->bs, DPU_BS_CFG,
+			    FIELD(core, DPU_DATA_FORMAT, BS_MUL_SHIFT_VALUE_NEG)) &&
+	       decode_stage(core, &dpu->bn, DPU_BN_CFG,
+			    FIELD(core, DPU_DATA_FORMAT, BN_MUL_SHIFT_VALUE_NEG)) &&
+	       decode_weight_offset(core, dpu) && decode_ew(core, dpu) &&
+	       check_plain_matmul(core, dpu) && decode_converter(core, dpu) &&
+	       rdma_decode(core, task);
 }

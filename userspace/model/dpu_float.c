@@ -157,6 +157,7 @@ void dpu_float(const struct core *core, struct block *block, const union packed 
 	const struct dpu *dpu = &core->task.dpu;
 	size_t count = block->pixels * dpu->lanes;
 	float *values = block->real, *operands = core->npu->scratch.reals;
+	u32 kept = dpu->drops_low_byte ? GENMASK(31, 8) : U32_MAX;
 
 	run_stages(dpu, values, count);
 	if (dpu->ew.in_memory)
@@ -172,5 +173,5 @@ void dpu_float(const struct core *core, struct block *block, const union packed 
 		loops->narrow(out->f16, values, count);
 	else
 		for (size_t i = 0; i < count; i++)
-			out->bits[i] = isnan(values[i]) ? QUIET_NAN : float_to_bits(values[i]);
+			out->bits[i] = isnan(values[i]) ? QUIET_NAN : float_to_bits(values[i]) & kept;
 }

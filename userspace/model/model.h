@@ -81,8 +81,8 @@ struct pc {
 	u32 passing_irqs;
 	u32 done_tasks, word_count, next_word;
 	/* What the words of the current task have written. */
-	u32 units_written, pointers_written;
-	bool linked, lut_upload;
+	u32 units_written, pointers_written, table_words;
+	bool linked;
 	struct history previous;
 	enum fault fault;
 	bool lose_irq, spurious_irq;
@@ -138,7 +138,7 @@ struct injection {
 /* What libsalvo relies on and no board has shown. All hold until a switch says otherwise. */
 struct assumptions {
 	bool constant_with_operand, subnormals, pass_pitch, written_weights, tall_pool;
-	bool pool_in_chain, int16_table, int8_to_fp16, mixed_precision;
+	bool pool_in_chain, digits, int16_table, int8_to_fp16, mixed_precision;
 };
 
 struct switches {
@@ -227,9 +227,11 @@ void pc_step(struct core *core);
 /* task.c */
 bool task_decode(struct core *core, u32 engines);
 bool task_run(struct core *core);
-u64 task_duration_ns(const struct core *core);
 u32 task_irqs(const struct core *core);
 bool check_modes(struct core *core, const struct unknown_mode *modes, size_t count);
+
+/* duration.c */
+u64 task_duration_ns(const struct core *core);
 
 /* units.c */
 u32 unit_read(const struct core *core, u32 offset);

@@ -171,7 +171,7 @@ static bool configure(struct core *core, u32 *engines)
 
 	pc->units_written = 0;
 	pc->pointers_written = 0;
-	pc->lut_upload = false;
+	pc->table_words = 0;
 	do {
 		if (pc->next_word == pc->word_count)
 			return hang(core, "the task has no enable word");

@@ -73,8 +73,6 @@ bool pool_decode(struct core *core, struct task *task)
 	pool->row_pitch = FIELD(core, PPU_RDMA_SRC_LINE_STRIDE, SRC_LINE_STRIDE) * ATOM;
 	pool->output.address = reg(core, PPU_DST_BASE_ADDR);
 	pool->output.pitch = FIELD(core, PPU_DST_SURF_STRIDE, DST_SURF_STRIDE) * ATOM;
-	task->bytes = (u64)pool->planes * ATOM *
-		      (pool->x.in * pool->y.in + pool->x.out * pool->y.out);
 	return true;
 }
 

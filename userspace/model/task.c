@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* What all kinds of task share: their hazards, their time and their interrupts. */
+/* What all kinds of task share: their hazards and their interrupts. */
 #include "model.h"
-
-#define TASK_OVERHEAD_NS	2000
-#define BYTES_PER_CYCLE		16
 
 /* The bits of register group 0. */
 #define IRQ_CNA			(BIT(0) | BIT(2) | BIT(4))
@@ -74,7 +71,7 @@ bool task_decode(struct core *core, u32 engines)
 		.chained = true,
 		.conv = is_conv,
 		.integer = is_integer(task),
-		.lut_upload = core->pc.lut_upload,
+		.lut_upload = core->pc.table_words,
 	};
 	return true;
 }
@@ -84,16 +81,6 @@ bool task_run(struct core *core)
 	if (core->task.engines == ENGINES_POOL)
 		return pool_run(core);
 	return core->task.engines == ENGINES_DPU ? dpu_run_alone(core) : conv_run(core);
-}
-
-u64 task_duration_ns(const struct core *core)
-{
-	u64 cycles = max(core->task.mac_cycles, core->task.bytes / BYTES_PER_CYCLE);
-	const struct npu *npu = core->npu;
-
-	if (npu->switches.task_ns != NPU_NEVER)
-		return npu->switches.task_ns;
-	return TASK_OVERHEAD_NS + cycles * 1000 / (npu->board.rate_hz / 1000000);
 }
 
 u32 task_irqs(const struct core *core)

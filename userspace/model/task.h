@@ -124,6 +124,8 @@ struct planes {
 
 struct dpu {
 	bool fused, is_float;
+	/* Of a float that it stores as fp32. */
+	bool drops_low_byte;
 	u32 pixels, channels, real_channels, filler, lanes;
 	u32 in_size, out_size, out_precision;
 	struct planes input, operand, output;
@@ -172,8 +174,6 @@ struct task {
 	struct pool pool;
 	/* Its subnormal operands and results become zeros. */
 	bool flushes;
-	/* For the estimate of its time. */
-	u64 bytes, mac_cycles;
 };
 
 /* @pixels by dpu.lanes values. */

@@ -92,7 +92,7 @@ static bool write_lut(struct core *core, u32 value)
 	index += FIELD_GET(DPU_LUT_ACCESS_CFG_LUT_TABLE_ID, lut->access) * LUT_ENTRIES;
 	lut->entries[index] = (s16)value;
 	lut->access++;
-	core->pc.lut_upload = true;
+	core->pc.table_words++;
 	return true;
 }
 

@@ -36,12 +36,16 @@ static const struct assumption {
 	[SALVO_ASSUME_POOL_IN_CHAIN] = {
 		{ "pool-in-chain", "a task reads what its own chain pooled", 0 },
 		probe_pool_in_chain, true },
+	[SALVO_ASSUME_DIGITS] = {
+		{ "digits", "matmuls can round fp16 values to int8 digits", SALVO_PROBE_MAY_HANG },
+		probe_digits, false },
 	[SALVO_ASSUME_INT16_TABLE] = {
-		{ "int16-table", "the table turns an int8 matmul's int16 sums into fp16",
+		{ "int16-table", "an int8 matmul can store fp16 through the table",
 		  SALVO_PROBE_MAY_HANG },
 		probe_int16_table, false },
 	[SALVO_ASSUME_INT8_TO_FP16] = {
-		{ "int8-to-fp16", "an int8 matmul can store fp16", SALVO_PROBE_MAY_HANG },
+		{ "int8-to-fp16", "an int8 matmul can store fp16 directly",
+		  SALVO_PROBE_MAY_HANG },
 		probe_int8_to_fp16, false },
 	[SALVO_ASSUME_MIXED_PRECISION] = {
 		{ "mixed-precision", "fp16 and integer tasks can share a chain",
@@ -177,11 +181,13 @@ static int conclude_failure(struct salvo_device *device, enum salvo_assumption a
 	return refuse_dead_npu(device);
 }
 
-/* A chain is tried only after the same tasks have worked one at a time. */
+/* Only a probe of chaining is linked, and only after its tasks have worked one at a time. */
 static int try_other(struct salvo_device *device, enum salvo_assumption assumption,
-		     enum salvo_dispatch dispatch, struct run *run, struct run *control)
+		     struct run *run, struct run *control)
 {
 	const bool in_chain = assumptions[assumption].in_chain;
+	const enum salvo_dispatch dispatch = in_chain ? SALVO_DISPATCH_LINKED :
+							SALVO_DISPATCH_STEPPED;
 	const u8 *wanted = in_chain ? control->results : run->wanted + PROBE_RESULTS;
 
 	if (in_chain && run_probe(device, assumption, SALVO_DISPATCH_STEPPED, 0, control) != ENDED)
@@ -225,31 +231,20 @@ static int read_avoided(void)
 }
 
 /*
- * Choose how the probe is dispatched, or give the @reason why it is not. A probe is linked only if
- * the handle's programs are, and never inline.
+ * Returns whether a probe of @assumption may link its tasks, or -1. Asking for the handle's mode
+ * also puts the probe of linked dispatch before all others.
  */
-static int choose_dispatch(struct salvo_device *device, enum salvo_assumption assumption,
-			   enum salvo_dispatch *dispatch, const char **reason)
+static int may_link(struct salvo_device *device, enum salvo_assumption assumption)
 {
-	int may_link = dispatch_may_link(device);
+	enum salvo_dispatch dispatch = SALVO_DISPATCH_LINKED;
 	const char *unwanted;
 
-	*dispatch = SALVO_DISPATCH_LINKED;
-	if (may_link < 0 || (assumption != SALVO_ASSUME_LINKED &&
-			     dispatch_choose(device, dispatch, &unwanted)))
+	if (assumption != SALVO_ASSUME_LINKED && dispatch_choose(device, &dispatch, &unwanted))
 		return -1;
-	if (may_link && *dispatch != SALVO_DISPATCH_STEPPED) {
-		*dispatch = SALVO_DISPATCH_LINKED;
-		return 0;
-	}
-	*dispatch = SALVO_DISPATCH_STEPPED;
-	if (assumptions[assumption].in_chain)
-		*reason = "not tried, since tasks are not linked";
-	return 0;
+	return dispatch == SALVO_DISPATCH_STEPPED ? 0 : dispatch_may_link(device);
 }
 
-static int try_assumption(struct salvo_device *device, enum salvo_assumption assumption,
-			  enum salvo_dispatch dispatch)
+static int try_assumption(struct salvo_device *device, enum salvo_assumption assumption)
 {
 	struct run *runs;
 	int result;
@@ -262,7 +257,7 @@ static int try_assumption(struct salvo_device *device, enum salvo_assumption ass
 	if (assumption == SALVO_ASSUME_LINKED)
 		result = try_linked(device, &runs[0], &runs[1]);
 	else
-		result = try_other(device, assumption, dispatch, &runs[0], &runs[1]);
+		result = try_other(device, assumption, &runs[0], &runs[1]);
 	free(runs);
 	return result;
 }
@@ -270,9 +265,8 @@ static int try_assumption(struct salvo_device *device, enum salvo_assumption ass
 int probe_check(struct salvo_device *device, enum salvo_assumption assumption, const char **reason)
 {
 	const struct findings *findings = &device->findings;
-	enum salvo_dispatch dispatch;
 	const char *unwanted;
-	int avoided;
+	int avoided, links;
 
 	*reason = findings->reasons[assumption];
 	if (*reason)
@@ -280,18 +274,19 @@ int probe_check(struct salvo_device *device, enum salvo_assumption assumption, c
 	avoided = read_avoided();
 	if (avoided < 0)
 		return -1;
+	*reason = "not tried, since " AVOID " names it";
 	if (avoided & BIT(assumption))
-		*reason = "not tried, since " AVOID " names it";
-	else if (choose_dispatch(device, assumption, &dispatch, reason))
-		return -1;
-	if (*reason)
 		return 0;
+	*reason = "not tried, since tasks are not linked";
+	links = may_link(device, assumption);
+	if (links < 0 || (!links && assumptions[assumption].in_chain))
+		return links;
 
 	/* The table joins the mixed chain only if it works by itself. */
 	if (assumption == SALVO_ASSUME_MIXED_PRECISION &&
 	    probe_check(device, SALVO_ASSUME_INT16_TABLE, &unwanted) < 0)
 		return -1;
-	if (try_assumption(device, assumption, dispatch))
+	if (try_assumption(device, assumption))
 		return -1;
 	*reason = findings->reasons[assumption];
 	return findings->holds[assumption];

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The probes. Each departs from what boards have run in one way only, so that its answer stands
- * whatever the others find. Memory starts as zeros, which is what a task finds if it reads early.
+ * The probes. Each departs as little as it can from what boards have run, so that its answer is its
+ * own. Memory starts as zeros, which is what a task finds if it reads early.
  */
 #include "probe_programs.h"
 
@@ -26,6 +26,8 @@
 /* The table turns an index into the fp16 value of this many times it. */
 #define TABLE_UNIT	0x1p-19f
 #define TABLE_STEP	32
+
+#define ROUNDER		0x1.8p23f
 
 static u16 *halves(u8 *memory, u32 at)
 {
@@ -137,7 +139,7 @@ void probe_pool_in_chain(struct probe *probe)
 							   4 * ROWS, CHANNELS, identity,
 							   .kernels = CHANNELS });
 		x = probe_pool(probe, (struct probe_pool){ x, probe_result(probe, CUBE_BYTES), 8, 8,
-							   2, 2 });
+							   2, 2, 2 });
 		cube_task(probe, .in = x, .weights = i % 2 ? 0 : identity);
 	}
 }
@@ -205,15 +207,17 @@ void probe_pass_pitch(struct probe *probe)
 	}
 }
 
-static void pool_columns(struct probe *probe, u32 in, u32 width, u32 window, u32 windows)
+static void pool_columns(struct probe *probe, u32 in, u32 width, u32 window, u32 step,
+			 u32 windows)
 {
 	u32 row = width * LANES, out = probe_result(probe, windows * width * PROBE_ATOM);
 
-	probe_pool(probe, (struct probe_pool){ in, out, width, windows * window, 1, window });
+	probe_pool(probe, (struct probe_pool){ in, out, width, (windows - 1) * step + window, 1,
+					       window, step });
 	for (u32 i = 0; i < windows * row; i++) {
 		float most = -INFINITY;
 
-		for (u32 y = i / row * window; y < (i / row + 1) * window; y++)
+		for (u32 y = i / row * step; y < i / row * step + window; y++)
 			most = max(most, value_at(probe, in, y * row + i % row));
 		want(probe, out, i, most);
 	}
@@ -224,122 +228,150 @@ void probe_tall_pool(struct probe *probe)
 	const u32 widest = 512, tallest = 16;
 	u32 in = add_values(probe, widest * tallest * LANES, 1023, 1);
 
-	for (u32 window = 2; window <= tallest; window++)
-		pool_columns(probe, in, 1 + window % 5, window, 1 + window % 3);
-	pool_columns(probe, in, 1, tallest, 32);
-	pool_columns(probe, in, 192, tallest, 2);
-	pool_columns(probe, in, widest, 2, 2);
-	pool_columns(probe, in, widest, tallest, 1);
+	for (u32 window = 2; window <= tallest; window++) {
+		pool_columns(probe, in, 1 + window % 5, window, window, 1 + window % 3);
+		pool_columns(probe, in, 1 + window % 4, window, 1 + window / 2 - window % 2, 3);
+	}
+	pool_columns(probe, in, 1, tallest, tallest, 32);
+	pool_columns(probe, in, 192, tallest, tallest - 1, 2);
+	pool_columns(probe, in, widest, 2, 2, 2);
+	pool_columns(probe, in, widest, tallest, tallest, 1);
 }
 
-/* An int8 CONV that keeps the even bytes of a cube, as a decoder takes digits from fp16 values. */
-static u32 pick_even_bytes(struct probe *probe, u32 in)
+static s8 *int8_weight(const struct probe *probe, u32 weights, u32 kernel, u32 channel)
+{
+	u32 tile = kernel / INT8_TILE * (DIGITS / INT8_TILE) + channel / INT8_TILE;
+
+	return (s8 *)probe->memory + weights + (tile * INT8_TILE + kernel % INT8_TILE) * INT8_TILE +
+	       channel % INT8_TILE;
+}
+
+/* An int8 CONV that keeps the even bytes of each row of a cube. */
+static u32 pick_even_bytes(struct probe *probe, u32 in, bool rows_out)
 {
 	u32 weights = probe_input(probe, INT8_TILE * DIGITS);
 
 	for (u32 n = 0; n < INT8_TILE; n++)
-		probe->memory[weights + 2 * n / INT8_TILE * INT8_TILE * INT8_TILE + n * INT8_TILE +
-			      2 * n % INT8_TILE] = 1;
-	return probe_task(probe, (struct probe_task){ in, probe_input(probe, 2 * DIGITS), ROWS,
-						      DIGITS, weights, INT8_TILE, PROBE_I8,
-						      .out_type = PROBE_I8 });
+		*int8_weight(probe, weights, n, 2 * n) = 1;
+	return probe_task(probe, (struct probe_task){
+		.in = in, .out = probe_result(probe, ROWS * INT8_TILE), .rows = ROWS,
+		.channels = DIGITS, .weights = weights, .kernels = INT8_TILE, .in_type = PROBE_I8,
+		.out_type = PROBE_I8, .rows_out = rows_out });
 }
 
-/* Byte @index of what pick_even_bytes() makes of @in. An atom holds 16 channels of a row. */
-static int picked_byte(const struct probe *probe, u32 in, u32 index)
+/* Half of the values are ties. From ROUNDER on, a float's low bits are a whole number's. */
+void probe_digits(struct probe *probe)
 {
-	u32 channel = 2 * (index / (ROWS * PROBE_ATOM) * PROBE_ATOM + index % PROBE_ATOM);
-	u32 row = index / PROBE_ATOM % ROWS;
+	u32 x = add_values(probe, VALUES, 1023, 0.25f), y = add_values(probe, VALUES, 63, 2);
+	u32 bytes = add_bytes(probe, ROWS * DIGITS, 127), out;
 
-	return (s8)probe->memory[in + (channel / PROBE_ATOM * ROWS + row) * PROBE_ATOM +
-				 channel % PROBE_ATOM];
+	for (u32 i = 0; i < VALUES; i += 2)
+		halves(probe->memory, x)[i] = half_from_float(2 * value_at(probe, x, i));
+	out = probe_task(probe, (struct probe_task){
+		.in = x, .out = probe_result(probe, VALUES * sizeof(float)), .rows = ROWS,
+		.channels = CHANNELS, .weights = add_diagonal(probe, 1), .kernels = CHANNELS,
+		.out_type = PROBE_F32, .bn = { .add = ROUNDER }, .op = PROBE_ADD, .operand = y });
+	for (u32 i = 0; i < VALUES; i++) {
+		u32 plane = i / (ROWS * LANES) * 2 + i % LANES / 4, row = i / LANES % ROWS;
+		float sum = value_at(probe, x, i) + ROUNDER + value_at(probe, y, i);
+
+		memcpy(probe->wanted + out + (plane * ROWS + row) * PROBE_ATOM + i % 4 * sizeof(sum),
+		       &sum, sizeof(sum));
+	}
+
+	out = pick_even_bytes(probe, bytes, true);
+	for (u32 i = 0; i < ROWS * INT8_TILE; i++) {
+		u32 row = i / INT8_TILE, channel = 2 * (i % INT8_TILE);
+		u32 atom = channel / PROBE_ATOM * ROWS + row;
+
+		probe->wanted[out + i] =
+			probe->memory[bytes + atom * PROBE_ATOM + channel % PROBE_ATOM];
+	}
 }
 
-/* Two rows of digits from @in times small weights. The caller sets the output. */
+/* Two rows of digits at @in times small weights, into a cube of 16-bit values. */
 static struct probe_task int8_product(struct probe *probe, u32 in)
 {
-	return (struct probe_task){
-		.in = pick_even_bytes(probe, in), .rows = 2, .channels = DIGITS, .rows_in = true,
-		.weights = add_bytes(probe, PRODUCTS * DIGITS, 3), .kernels = PRODUCTS,
-		.in_type = PROBE_I8,
+	struct probe_task product = {
+		.in = in, .rows = 2, .channels = DIGITS, .rows_in = true, .kernels = PRODUCTS,
+		.in_type = PROBE_I8, .out_type = PROBE_I16,
 	};
+
+	product.weights = add_bytes(probe, PRODUCTS * DIGITS, 3);
+	product.out = probe_result(probe, 2 * PRODUCTS * sizeof(u16));
+	return product;
 }
 
-/* Value @index of the product's output cube. */
-static int int8_sum(const struct probe *probe, const struct probe_task *product, u32 in, u32 index)
+/* Value @index of the product's output, before it is stored. */
+static float int8_result(const struct probe *probe, const struct probe_task *product, u32 index)
 {
-	u32 row = index / LANES % 2, n = index / (2 * LANES) * LANES + index % LANES;
-	const s8 *weights = (const s8 *)probe->memory + product->weights +
-			    n / INT8_TILE * INT8_TILE * DIGITS + n % INT8_TILE * INT8_TILE;
+	u32 row = index / LANES % 2, kernel = index / (2 * LANES) * LANES + index % LANES;
+	const s8 *digits = (const s8 *)probe->memory + product->in + row * DIGITS;
 	int sum = 0;
 
 	for (u32 k = 0; k < DIGITS; k++)
-		sum += picked_byte(probe, in, row * DIGITS + k) *
-		       weights[k / INT8_TILE * INT8_TILE * INT8_TILE + k % INT8_TILE];
-	return sum;
+		sum += digits[k] * *int8_weight(probe, product->weights, kernel, k);
+	return (float)lrint(sum * (double)product->scale / BIT(product->shift));
 }
 
 void probe_int8_to_fp16(struct probe *probe)
 {
-	u32 in = add_bytes(probe, ROWS * DIGITS, 9);
-	struct probe_task product = int8_product(probe, in);
+	struct probe_task product = int8_product(probe, add_bytes(probe, 2 * DIGITS, 9));
 
-	product.out = probe_result(probe, 2 * PRODUCTS * sizeof(u16));
+	product.out_type = PROBE_F16;
 	product.scale = 17001;
 	product.shift = 9;
 	probe_task(probe, product);
 	for (u32 i = 0; i < 2 * PRODUCTS; i++)
-		want(probe, product.out, i,
-		     (float)lrint(int8_sum(probe, &product, in, i) * (double)product.scale /
-				  BIT(product.shift)));
+		want(probe, product.out, i, int8_result(probe, &product, i));
 }
 
-/* fp16's bits are linear between powers of two, so interpolating them converts an integer. */
-static u32 convert_by_table(struct probe *probe, u32 in)
+/*
+ * fp16's bits are linear between powers of two, so interpolating them converts an integer. The
+ * indices are multiples of four that fp16 holds, so no rounding enters.
+ */
+static void convert_by_table(struct probe_task *product, u16 table[2 * PROBE_TABLE_ENTRIES])
 {
 	const int last = PROBE_TABLE_ENTRIES - 1;
-	u16 table[2 * PROBE_TABLE_ENTRIES];
 
 	for (int i = 0; i <= last; i++) {
 		table[last + 1 + i] = half_from_float((float)(i * TABLE_STEP) * TABLE_UNIT);
 		table[last - i] = table[last + 1 + i] | HALF_SIGN;
 	}
-	return probe_task(probe, (struct probe_task){
-		in, probe_result(probe, 2 * PRODUCTS * sizeof(u16)), 2 * PRODUCTS / LANES, LANES,
-		.in_type = PROBE_I16, .out_type = PROBE_I16, .table = table });
+	product->table = table;
+	product->scale = BIT(14);
+	product->shift = 12;
 }
 
-/* The indices are multiples of four that fp16 holds, so no rounding enters. */
 void probe_int16_table(struct probe *probe)
 {
-	u32 in = add_bytes(probe, ROWS * DIGITS, 9), out;
-	struct probe_task product = int8_product(probe, in);
+	struct probe_task product = int8_product(probe, add_bytes(probe, 2 * DIGITS, 9));
+	u16 table[2 * PROBE_TABLE_ENTRIES];
 
-	product.out = probe_input(probe, 2 * PRODUCTS * sizeof(u16));
-	product.out_type = PROBE_I16;
-	product.scale = BIT(14);
-	product.shift = 12;
-	out = convert_by_table(probe, probe_task(probe, product));
+	convert_by_table(&product, table);
+	probe_task(probe, product);
 	for (u32 i = 0; i < 2 * PRODUCTS; i++)
-		want(probe, out, i, (float)(4 * int8_sum(probe, &product, in, i)) * TABLE_UNIT);
+		want(probe, product.out, i, int8_result(probe, &product, i) * TABLE_UNIT);
 }
 
-/* Each kind of fp16 task comes before an int8 CONV, and after each kind of integer task. */
+/* Each kind of fp16 task comes before an int8 CONV, and after one with and without the table. */
 void probe_mixed_precision(struct probe *probe)
 {
 	u32 identity = add_diagonal(probe, 1);
+	u16 table[2 * PROBE_TABLE_ENTRIES];
 
 	for (u32 i = 0; i < 2 * REPEATS; i++) {
 		/* From 1024 on, the low byte of an fp16 value is a whole number's. */
 		u32 x = cube_task(probe, .in = add_values(probe, VALUES, 9, 1), .bn = { 1536, 1 },
 				  .weights = i & 1 ? identity : 0);
-		struct probe_task product = int8_product(probe, x);
+		struct probe_task product = int8_product(probe, pick_even_bytes(probe, x, false));
 
-		product.out = probe_result(probe, 2 * PRODUCTS * sizeof(u16));
-		product.out_type = PROBE_I16;
+		/* Without the table, the product's bits are no fp16 numbers. */
+		if (i & 2 && probe->has_int16_table) {
+			convert_by_table(&product, table);
+			x = product.out;
+		}
 		probe_task(probe, product);
-		if (i & 2 && probe->has_int16_table)
-			x = convert_by_table(probe, product.out);
 		cube_task(probe, .in = x, .weights = i & 4 ? identity : 0);
 	}
 }

@@ -15,6 +15,7 @@ void probe_constant_with_operand(struct probe *probe);
 void probe_subnormals(struct probe *probe);
 void probe_pass_pitch(struct probe *probe);
 void probe_tall_pool(struct probe *probe);
+void probe_digits(struct probe *probe);
 void probe_int16_table(struct probe *probe);
 void probe_int8_to_fp16(struct probe *probe);
 

@@ -20,6 +20,7 @@ static const struct {
 	[PROBE_F16] = { NPU_PRECISION_FP16, 2 },
 	[PROBE_I8] = { NPU_PRECISION_INT8, 1 },
 	[PROBE_I16] = { NPU_PRECISION_INT16, 2 },
+	[PROBE_F32] = { NPU_PRECISION_FP32, 4 },
 };
 
 static u32 take(u32 *end, u32 bytes)
@@ -126,9 +127,14 @@ static void set_stage(struct probe *probe, u32 reg, struct probe_stage stage)
 	    FIELD_PREP(DPU_BS_MUL_CFG_BS_MUL_OPERAND, half_from_float(stage.multiply)));
 }
 
-static void set_table(struct probe *probe, const u16 *entries)
+/* BN scales the sum to the table's index. */
+static void set_table(struct probe *probe, const struct probe_task *task)
 {
-	static const u32 settings[][2] = {
+	const u16 *entries = task->table;
+	const u32 settings[][2] = {
+		{ DPU_BN_CFG, DPU_BN_CFG_BN_RELU_BYPASS | DPU_BN_CFG_BN_ALU_BYPASS },
+		{ DPU_BN_MUL_CFG, FIELD_PREP(DPU_BN_MUL_CFG_BN_MUL_OPERAND, task->scale) |
+				  FIELD_PREP(DPU_BN_MUL_CFG_BN_MUL_SHIFT_VALUE, task->shift) },
 		{ DPU_EW_CFG, 0x302 },
 		{ DPU_LUT_CFG, 0x68 },
 		{ DPU_LUT_INFO, 0x050500 },
@@ -166,6 +172,7 @@ static void set_dpu(struct probe *probe, const struct probe_task *task, struct e
 		  0x1e4 | FIELD_PREP(DPU_FEATURE_MODE_CFG_FLYING_MODE, !task->kernels) },
 		{ DPU_DATA_FORMAT,
 		  FIELD_PREP(DPU_DATA_FORMAT_OUT_PRECISION, types[task->out_type].precision) |
+		  FIELD_PREP(DPU_DATA_FORMAT_BN_MUL_SHIFT_VALUE_NEG, task->table ? task->shift : 0) |
 		  FIELD_PREP(DPU_DATA_FORMAT_IN_PRECISION, in) | in },
 		{ DPU_DST_SURF_STRIDE, pitch },
 		{ DPU_DATA_CUBE_WIDTH, extent.last_x },
@@ -179,8 +186,8 @@ static void set_dpu(struct probe *probe, const struct probe_task *task, struct e
 		{ DPU_WDMA_SIZE_0, extent.last_channel },
 		{ DPU_WDMA_SIZE_1, pair(extent.last_y, extent.last_x) },
 		{ DPU_EW_CFG, ew_configs[task->op] },
-		{ DPU_OUT_CVT_SCALE, pair(extent.narrows, task->scale ?: 1) },
-		{ DPU_OUT_CVT_SHIFT, task->shift },
+		{ DPU_OUT_CVT_SCALE, pair(extent.narrows, task->table ? 1 : task->scale ?: 1) },
+		{ DPU_OUT_CVT_SHIFT, task->table ? 0 : task->shift },
 		{ DPU_SURFACE_ADD, group * pitch },
 	};
 
@@ -189,7 +196,7 @@ static void set_dpu(struct probe *probe, const struct probe_task *task, struct e
 	set_stage(probe, DPU_BS_CFG, task->bs);
 	set_stage(probe, DPU_BN_CFG, task->bn);
 	if (task->table)
-		set_table(probe, task->table);
+		set_table(probe, task);
 }
 
 /* Behind a CONV, the two readers take the operand's planes in turn. */
@@ -239,7 +246,8 @@ u32 probe_task(struct probe *probe, struct probe_task task)
 
 u32 probe_pool(struct probe *probe, struct probe_pool pool)
 {
-	const u32 width = pool.width / pool.window_width, height = pool.height / pool.window_height;
+	const u32 width = pool.width / pool.window_width;
+	const u32 height = (pool.height - pool.window_height) / pool.step_down + 1;
 	const u32 last_channel = PROBE_ATOM / sizeof(u16) - 1, plane = width * height * PROBE_ATOM;
 	const u32 window = (pool.window_height - 1) << 8 | (pool.window_width - 1);
 	const u32 settings[][2] = {
@@ -253,7 +261,7 @@ u32 probe_pool(struct probe *probe, struct probe_pool pool)
 					  FIELD_PREP(PPU_OPERATION_MODE_CFG_POOLING_METHOD, 1) },
 		{ PPU_POOLING_KERNEL_CFG, window |
 		  FIELD_PREP(PPU_POOLING_KERNEL_CFG_KERNEL_STRIDE_WIDTH, pool.window_width - 1) |
-		  FIELD_PREP(PPU_POOLING_KERNEL_CFG_KERNEL_STRIDE_HEIGHT, pool.window_height - 1) },
+		  FIELD_PREP(PPU_POOLING_KERNEL_CFG_KERNEL_STRIDE_HEIGHT, pool.step_down - 1) },
 		{ PPU_PADDING_VALUE_1_CFG, HALF_SIGN | HALF_INFINITY },
 		{ PPU_DST_SURF_STRIDE, plane },
 		{ PPU_DATA_FORMAT, plane | NPU_PRECISION_FP16 },

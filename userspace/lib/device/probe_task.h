@@ -19,12 +19,12 @@ struct probe {
 	/* Both start as zeros. */
 	u8 *memory, *wanted;
 	u32 inputs_end, results_end;
-	/* Whether an int16 task may use the table. */
+	/* Whether an int8 CONV may use the table. */
 	bool has_int16_table;
 };
 
 enum probe_op { PROBE_NONE, PROBE_ADD, PROBE_MULTIPLY, PROBE_MULTIPLY_PLANES, PROBE_DIVIDE };
-enum probe_type { PROBE_F16, PROBE_I8, PROBE_I16 };
+enum probe_type { PROBE_F16, PROBE_I8, PROBE_I16, PROBE_F32 };
 
 /* Zero leaves a step out. */
 struct probe_stage {
@@ -43,15 +43,15 @@ struct probe_task {
 	struct probe_stage bs, bn;
 	enum probe_op op;
 	u32 operand;
-	/* An integer result is multiplied by @scale / 2^@shift, if there is a scale. */
+	/* With a @scale, an integer sum is multiplied by @scale / 2^@shift, before any table. */
 	u32 scale, shift;
 	/* The entries of LE and then LO, if the task looks its values up. */
 	const u16 *table;
 };
 
-/* The maximum over windows that do not overlap, on one plane. */
+/* The maximum over windows on one plane. Only those above each other may overlap. */
 struct probe_pool {
-	u32 in, out, width, height, window_width, window_height;
+	u32 in, out, width, height, window_width, window_height, step_down;
 };
 
 /* Each returns the offset of @bytes more. */

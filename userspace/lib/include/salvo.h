@@ -212,7 +212,9 @@ int salvo_device_get_dispatch(struct salvo_device *device, enum salvo_dispatch *
  * @SALVO_ASSUME_WRITTEN_WEIGHTS: A matmul reads weights that an earlier task of its kick wrote.
  * @SALVO_ASSUME_TALL_POOL: A plane up to 512 wide can be pooled by windows 1 wide and 2 to 16 high.
  * @SALVO_ASSUME_POOL_IN_CHAIN: A matmul or element-wise task reads what its kick has pooled.
- * @SALVO_ASSUME_INT16_TABLE: An int8 matmul stores int16, which the table turns into fp16.
+ * @SALVO_ASSUME_DIGITS: A matmul's fp32 output rounds as IEEE 754 does, so that its low byte can
+ *	hold an integer, and a small int8 matmul can gather such bytes into rows.
+ * @SALVO_ASSUME_INT16_TABLE: An int8 matmul can store the table's 16 bits, which may be fp16.
  * @SALVO_ASSUME_INT8_TO_FP16: An int8 matmul stores fp16.
  * @SALVO_ASSUME_MIXED_PRECISION: fp16 and integer tasks can share a kick.
  *
@@ -226,12 +228,13 @@ enum salvo_assumption {
 	SALVO_ASSUME_WRITTEN_WEIGHTS = 4,
 	SALVO_ASSUME_TALL_POOL = 5,
 	SALVO_ASSUME_POOL_IN_CHAIN = 6,
-	SALVO_ASSUME_INT16_TABLE = 7,
-	SALVO_ASSUME_INT8_TO_FP16 = 8,
-	SALVO_ASSUME_MIXED_PRECISION = 9,
+	SALVO_ASSUME_DIGITS = 7,
+	SALVO_ASSUME_INT16_TABLE = 8,
+	SALVO_ASSUME_INT8_TO_FP16 = 9,
+	SALVO_ASSUME_MIXED_PRECISION = 10,
 };
 
-/* Tasks like the probe's have hung somebody's board. */
+/* The probe has integer tasks of an untried form. Others like them have hung boards. */
 #define SALVO_PROBE_MAY_HANG	0x1
 
 /**

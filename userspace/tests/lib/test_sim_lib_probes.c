@@ -66,6 +66,13 @@ static void all_hold_and_each_is_probed_once(void **state __maybe_unused)
 	assert_int_equal(model_count("kicks"), 0);
 }
 
+static u32 resting_on(enum salvo_assumption assumption)
+{
+	if (assumption == SALVO_ASSUME_CONSTANT_WITH_OPERAND)
+		return BIT(SALVO_ASSUME_DIGITS);
+	return assumption == SALVO_ASSUME_LINKED ? IN_CHAIN : 0;
+}
+
 static void each_switch_fails_its_own_probe(void **state)
 {
 	each_assumption(i) {
@@ -74,7 +81,7 @@ static void each_switch_fails_its_own_probe(void **state)
 		set_switch(i, false);
 		found = false_assumptions();
 		set_switch(i, true);
-		assert_int_equal(found, i == SALVO_ASSUME_LINKED ? IN_CHAIN : BIT(i));
+		assert_int_equal(found, BIT(i) | resting_on(i));
 		assert_int_equal(model_count("resets"), i == SALVO_ASSUME_MIXED_PRECISION);
 		close_device(state);
 		open_afresh(state);
@@ -110,7 +117,7 @@ static void an_avoided_probe_never_runs(void **state __maybe_unused)
 static void a_hang_or_a_fault_is_a_no(void **state __maybe_unused)
 {
 	assert_answer(SALVO_ASSUME_LINKED, 1, "same bytes");
-	control_model("inject=hang,task=1");
+	control_model("inject=hang");
 	assert_answer(SALVO_ASSUME_INT8_TO_FP16, 0, "hung the NPU, which recovered");
 	control_model("inject=iommu-fault");
 	assert_answer(SALVO_ASSUME_POOL_IN_CHAIN, 0, "faulted");

@@ -52,20 +52,45 @@ static void three_cores_work_at_once(void **state __maybe_unused)
 	assert_int_equal(stat_of("max_busy="), 3);
 }
 
-static void time_is_zero_or_follows_the_bytes_and_the_clock(void **state __maybe_unused)
+static void time_can_be_zero(void **state __maybe_unused)
 {
 	end_task(put_add(&rig.words, 1000, A, B, C));
 	control("task-ns=0");
 	machine_start(rig.space, 0, &rig.kick);
 	assert_true(npu_advance(rig.npu, 0) == NPU_NEVER);
 	assert_int_equal(stat_of("irqs="), 1);
+}
 
-	control("task-ns=auto");
-	machine_start(rig.space, 1, &rig.kick);
-	assert_int_equal(npu_advance(rig.npu, 0), 2000 + 3000 * 5);
-	set_board(NPU_BOARD_RATE_HZ, 500000000);
-	machine_start(rig.space, 2, &rig.kick);
-	assert_int_equal(npu_advance(rig.npu, 0), 2000 + 3000 * 2);
+/* Of the one task just written, on the first @cores at once. */
+static u64 duration_ns(u32 engines, unsigned int cores)
+{
+	u64 start_ns = machine_step(rig.machine, 0), end_ns;
+
+	end_task(engines);
+	for (unsigned int core = 0; core < cores; core++)
+		machine_start(rig.space, core, &rig.kick);
+	machine_step(rig.machine, NPU_NEVER);
+	end_ns = machine_step(rig.machine, NPU_NEVER);
+	for (unsigned int core = 0; core < cores; core++)
+		assert_int_equal(machine_poll(rig.machine, core), MACHINE_DONE);
+	new_chain();
+	return end_ns - start_ns;
+}
+
+/* The times were worked out from the manual's formula, apart from this code. */
+static void time_follows_the_estimator(void **state __maybe_unused)
+{
+	const struct matmul wide = { 1, 512, 1024, A, B, C, false };
+	const struct matmul tall = { 64, 256, 512, A, B, C, true };
+
+	assert_int_equal(duration_ns(put_add(&rig.words, 1000, A, B, C), 1), 44939);
+	set_board(NPU_BOARD_MICROVOLTS, 850000);
+	set_board(NPU_BOARD_RATE_HZ, 1000000000);
+	assert_int_equal(duration_ns(put_matmul(&rig.words, wide), 1), 99559);
+	assert_int_equal(duration_ns(put_matmul(&rig.words, wide), 3), 109141);
+	assert_int_equal(duration_ns(put_matmul(&rig.words, tall), 1), 26149);
+	put_lut_upload(&rig.words);
+	assert_int_equal(duration_ns(put_lut(&rig.words, 1000, A, C), 1), 20300);
 }
 
 /* C = A + A, and then D = C + C. */
@@ -278,7 +303,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		rig_test(a_chain_counts_one_kick_and_one_interrupt),
 		rig_test(three_cores_work_at_once),
-		rig_test(time_is_zero_or_follows_the_bytes_and_the_clock),
+		rig_test(time_can_be_zero),
+		rig_test(time_follows_the_estimator),
 		rig_test(the_wait_word_has_both_answers),
 		rig_test(a_stale_chain_reads_what_was_there_before),
 		rig_test(the_disputed_int8_hang_has_both_answers),
