@@ -70,10 +70,12 @@ static void print_debian_steps(const char *file, bool this_board)
 	print_field("Debian", "sudo install -Dm644 %s %s", file, target);
 	more("sudo u-boot-update");
 	more("Reboot once /boot/extlinux/extlinux.conf names it. It fits this kernel's tree only:");
-	if (per_kernel)
-		more("make it again after a kernel upgrade. This folder hides /boot/dtbo/.");
-	else
+	if (per_kernel) {
+		more("make it again after a kernel upgrade, and undo it before booting an older one.");
+		more("Its folder takes the place of /boot/dtbo/, so copy your other overlays there.");
+	} else {
 		more("undo it BEFORE a kernel upgrade, and make it again after.");
+	}
 	print_field("undo", "sudo rm %s && sudo u-boot-update", target);
 	more("If the board does not boot, pick the \"rescue target\" in U-Boot's menu, or delete");
 	more("the fdtoverlays lines from extlinux.conf with its disk in another machine.");
