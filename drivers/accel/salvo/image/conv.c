@@ -130,6 +130,8 @@ static const struct salvo_rule rules[] = {
 	{ ALWAYS, FIELD(CNA_PAD_CON0, PAD_TOP), AT_MOST(FACT(SPAN_Y)) },
 	{ ALWAYS, FIELD(DPU_DATA_CUBE_WIDTH, WIDTH), AT_LEAST(FACT(MIN_LAST_X)) },
 	{ ALWAYS, FIELD(DPU_DATA_CUBE_WIDTH, WIDTH), AT_MOST(FACT(MAX_LAST_X)) },
+	/* Past the fetch, such a row holds what an earlier job left, and not padding. */
+	{ IF(WIDE_ROWS), FIELD(CNA_FC_DATA_SIZE0, DMA_WIDTH), AT_LEAST(FACT(COLUMNS_USED)) },
 	{ ALWAYS, FIELD(DPU_DATA_CUBE_HEIGHT, HEIGHT), AT_LEAST(FACT(MIN_LAST_Y)) },
 	{ ALWAYS, FIELD(DPU_DATA_CUBE_HEIGHT, HEIGHT), AT_MOST(FACT(MAX_LAST_Y)) },
 	{ ALWAYS, FIELD(DPU_DATA_CUBE_CHANNEL, CHANNEL), EQUALS(FACT(LAST_CHANNEL)) },
@@ -255,6 +257,12 @@ static void describe_output(const struct salvo_task *task, const struct conv *co
 			GET(task, CNA_WEIGHT_SIZE2, WEIGHT_HEIGHT),
 			GET(task, CNA_CONV_CON3, ATROUS_Y_DILATION) + 1,
 			GET(task, CNA_CONV_CON3, CONV_Y_STRIDE), GET(task, CNA_PAD_CON0, PAD_TOP));
+
+	salvo_shape_mark(shape, SALVO_TRAIT_WIDE_ROWS,
+			 GET(task, CNA_DATA_SIZE0, DATAIN_WIDTH) > conv->width);
+	shape->facts[SALVO_FACT_COLUMNS_USED] =
+		GET(task, DPU_DATA_CUBE_WIDTH, WIDTH) * GET(task, CNA_CONV_CON3, CONV_X_STRIDE) +
+		shape->facts[SALVO_FACT_SPAN_X] + 1 - GET(task, CNA_PAD_CON0, PAD_LEFT);
 
 	/* The real channels end in the last group. A group with none has never been seen. */
 	shape->facts[SALVO_FACT_MIN_ORIG_CHANNEL] = padded - conv->group;

@@ -159,6 +159,8 @@ static const struct row table[] = {
 	{ F(DPU_DATA_CUBE_WIDTH, WIDTH), &strided, 2, 1, REASON(TOO_SMALL) },
 	{ F(DPU_DATA_CUBE_WIDTH, WIDTH), &padded, 9, 10, REASON(TOO_LARGE) },
 	{ F(DPU_DATA_CUBE_WIDTH, WIDTH), &wide_rows, 7, 8, REASON(TOO_LARGE) },
+	{ F(CNA_FC_DATA_SIZE0, DMA_WIDTH), TASK(.x = { 8, 3, 2, .pad = 1 }, .slack = 8), 8, 7,
+	  REASON(TOO_SMALL), TASK(.x = { 7, 3, 2, .pad = 1 }, .slack = 8) },
 	{ F(DPU_DATA_CUBE_HEIGHT, HEIGHT), &unpadded, 5, 4, REASON(TOO_SMALL) },
 	{ F(DPU_DATA_CUBE_HEIGHT, HEIGHT), &padded, 9, 10, REASON(TOO_LARGE) },
 	{ F(DPU_DATA_CUBE_HEIGHT, HEIGHT), &strided, 2, 3, REASON(TOO_LARGE) },
