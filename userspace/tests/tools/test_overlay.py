@@ -55,7 +55,9 @@ def edited(run, shipped, tmp_path):
 
 
 def named_rails(tree):
-    names = {tree.strings(node, "regulator-name")[0]: node for node in tree.having("regulator-name")}
+    names = {
+        tree.strings(node, "regulator-name")[0]: node for node in tree.having("regulator-name")
+    }
     return names.get("vdd_npu_s0"), names.get("vdd_npu_mem_s0", names.get("vdd_npu_s0"))
 
 
@@ -83,7 +85,9 @@ def check_rates(tree, name):
     if sram != rail:
         assert tree.cells(sram, "regulator-min-microvolt") == [750000]
     (cooling,) = tree.children(f"{ZONE}/cooling-maps")
-    assert [tree.phandles[cell] for cell in tree.cells(cooling, "cooling-device")[::3]] == tree.cores()
+    assert [
+        tree.phandles[cell] for cell in tree.cells(cooling, "cooling-device")[::3]
+    ] == tree.cores()
     trip = tree.follow(cooling, "trip")
     assert trip.startswith(f"{ZONE}/trips/") and tree.strings(trip, "type") == ["passive"]
     assert tree.cells(trip, "temperature") == [85000]
@@ -106,7 +110,9 @@ def check_the_rest_is_kept(before, after):
 def test_every_shipped_tree(kernel, at_least, shipped, mend):
     mainline = Tree(shipped["latest"] / "rk3588-rock-5b.dtb")
     wanted = [mainline.wiring(core) for core in mainline.cores()]
-    assert len(wanted) == 3 and all(core["enabled"] and core["iommus"]["enabled"] for core in wanted)
+    assert len(wanted) == 3 and all(
+        core["enabled"] and core["iommus"]["enabled"] for core in wanted
+    )
     paths = sorted(shipped[kernel].glob("rk3588*.dtb"))
     assert len(paths) >= at_least
     for path in paths:
