@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The lab's power domains, clocks, resets, regulator and thermometer, over the model's board block.
- * They answer to the RK3588's binding numbers, so the driver under test cannot tell. Never unloaded.
+ * They answer to the RK3588's numbers, so the driver under test cannot tell. Never unloaded.
  */
 
 #include <linux/clk-provider.h>
@@ -312,7 +312,7 @@ static int add_sensor(struct device *dev)
 static int read_ids(struct device *dev)
 {
 	return device_property_read_u32_array(dev, "salvo,gates", gate_ids, ARRAY_SIZE(gate_ids)) ?:
-	       device_property_read_u32_array(dev, "salvo,resets", reset_ids, ARRAY_SIZE(reset_ids));
+	       device_property_read_u32_array(dev, "salvo,resets", reset_ids, NPU_BOARD_RESETS);
 }
 
 /* 9p does not survive system sleep, and the tests' own programs are behind it. */

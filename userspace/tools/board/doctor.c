@@ -28,11 +28,11 @@ static const char usage[] =
 /* The overlay for the running tree, tried on a copy. It is empty on any other machine. */
 static void try_overlay(const struct survey *survey, struct overlay_plan *plan)
 {
+	const struct chip_evidence evidence = { .fused = chip_from_fuses() };
 	void *tree = survey->rk3588 ? load_running_tree() : NULL;
 
 	*plan = (struct overlay_plan){ .refusal = "the running tree cannot be read" };
-	if (tree && !overlay_plan_make(plan, tree,
-				       (struct chip_evidence){ .fused = chip_from_fuses() }))
+	if (tree && !overlay_plan_make(plan, tree, evidence))
 		plan->changes = 0;
 	free(tree);
 }
@@ -57,7 +57,7 @@ static bool explain_hazard(const struct survey *survey, const struct overlay_pla
 	if (!survey->enabled_cores)
 		return false;
 	if (plan->changes & HOLDS_RAIL && !held)
-		problem("Nothing keeps the NPU's rail on, and using the NPU without it stops the SoC.");
+		problem("Nothing keeps the NPU's rail on. Using the NPU then stops the SoC.");
 	else if (plan->changes & REMOVES_RATES)
 		problem("The device tree allows rates too high for this chip: %s.", plan->chip);
 	else

@@ -35,7 +35,8 @@ static void print_npu_range(FILE *out)
 /* Only vendor kernels scale the DRAM. On mainline the rate shows in debugfs alone. */
 u32 dram_mhz(void)
 {
-	return read_mhz(DMC, "cur_freq", HZ_PER_MHZ) ?: read_mhz(DRAM_CLOCK, "clk_rate", HZ_PER_MHZ);
+	return read_mhz(DMC, "cur_freq", HZ_PER_MHZ) ?:
+	       read_mhz(DRAM_CLOCK, "clk_rate", HZ_PER_MHZ);
 }
 
 static void print_dram(FILE *out)
@@ -47,7 +48,7 @@ static void print_dram(FILE *out)
 		if (now)
 			fprintf(out, "dram      %u MHz, as the boot loader set it\n", now);
 		else
-			fprintf(out, "dram      not scaled by this kernel; root may see its rate\n");
+			fprintf(out, "dram      not scaled here; only root can see its rate\n");
 		return;
 	}
 	fprintf(out, "dram      %u of %u MHz, governor %s\n", now, top, governor.data);
@@ -81,7 +82,8 @@ static void print_cpus(FILE *out)
 	}
 	globfree(&policies);
 	if (!held)
-		fprintf(out, "improve   echo performance | sudo tee " POLICIES "/scaling_governor\n");
+		fprintf(out, "improve   echo performance | sudo tee %s/scaling_governor\n",
+			POLICIES);
 }
 
 /* The A76s have over twice the A55s' capacity, and the two pairs of them differ slightly. */

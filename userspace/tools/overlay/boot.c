@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -21,7 +20,8 @@
 /* For pasting into a shell. Free the result. */
 static char *quote(const char *word)
 {
-	char *quoted = xcalloc(4, strlen(word) + 2), *end = stpcpy(quoted, *word == '-' ? "./" : "");
+	char *quoted = xcalloc(4, strlen(word) + 2);
+	char *end = stpcpy(quoted, *word == '-' ? "./" : "");
 
 	if (!word[strspn(word, PLAIN)]) {
 		stpcpy(end, word);
@@ -71,8 +71,8 @@ static void print_debian_steps(const char *file, bool this_board)
 	more("sudo u-boot-update");
 	more("Reboot once /boot/extlinux/extlinux.conf names it. It fits this kernel's tree only:");
 	if (per_kernel) {
-		more("make it again after a kernel upgrade, and undo it before booting an older one.");
-		more("Its folder takes the place of /boot/dtbo/, so copy your other overlays there.");
+		more("make it again after a kernel upgrade; undo it before booting an older one.");
+		more("Its folder is read in place of /boot/dtbo/: copy other overlays there.");
 	} else {
 		more("undo it BEFORE a kernel upgrade, and make it again after.");
 	}

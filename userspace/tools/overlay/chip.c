@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdio.h>
-
 #include "chip.h"
 
 /* The A76s of an RK3588 reach 2.2 to 2.4 GHz. Those of the other grades stay below. */
@@ -64,11 +62,13 @@ bool identify_chip(struct draft *draft, struct chip_evidence evidence, enum chip
 
 	/* A lower grade wins, whoever says so: too low a clock harms nothing. */
 	*chip = CHIP_UNKNOWN;
-	draft_say(draft, chip, "an RK3588 of unknown grade; if it is no J or M, add --chip rk3588");
+	draft_say(draft->plan->chip,
+		  "an RK3588 of unknown grade; if it is no J or M, add --chip rk3588");
 	for (size_t i = 0; i < ARRAY_SIZE(clues); i++) {
 		if (clues[i].chip > *chip) {
 			*chip = clues[i].chip;
-			draft_say(draft, chip, "%s, by %s", chip_name(*chip), clues[i].source);
+			draft_say(draft->plan->chip, "%s, by %s", chip_name(*chip),
+				  clues[i].source);
 		}
 	}
 	return true;

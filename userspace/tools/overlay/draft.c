@@ -13,3 +13,12 @@ bool draft_refuse(struct draft *draft, const char *format, ...)
 	va_end(args);
 	return false;
 }
+
+void draft_say(char line[PLAN_TEXT], const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line, PLAN_TEXT, format, args);
+	va_end(args);
+}

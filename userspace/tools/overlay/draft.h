@@ -24,7 +24,6 @@ struct draft {
 __printf(2, 3) bool draft_refuse(struct draft *draft, const char *format, ...);
 
 /* Fill one of the plan's lines. */
-#define draft_say(draft, line, ...) \
-	snprintf((draft)->plan->line, sizeof((draft)->plan->line), __VA_ARGS__)
+__printf(2, 3) void draft_say(char line[PLAN_TEXT], const char *format, ...);
 
 #endif

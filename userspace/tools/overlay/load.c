@@ -80,9 +80,10 @@ static int copy_node(void *tree, const char *directory, const char *name)
 	/* Properties come before nodes. */
 	for (int nodes = 0; nodes < 2; nodes++, rewinddir(entries)) {
 		while (!status && (entry = readdir(entries))) {
+			const int is_node = entry->d_type == DT_DIR;
 			char *path;
 
-			if (*entry->d_name == '.' || (entry->d_type == DT_DIR) != nodes)
+			if (*entry->d_name == '.' || is_node != nodes)
 				continue;
 			path = xasprintf("%s/%s", directory, entry->d_name);
 			status = (nodes ? copy_node : copy_property)(tree, path, entry->d_name);

@@ -107,7 +107,7 @@ static bool add_nodes(struct draft *draft)
 	for (int i = 0; i < CORES; i++)
 		draft->cores[i] = add_core(&draft->patch, &wiring, i);
 	draft->plan->changes |= CHANGES_NODES;
-	draft_say(draft, nodes, "adds three cores and their IOMMUs%s",
+	draft_say(draft->plan->nodes, "adds three cores and their IOMMUs%s",
 		  draft->vendor_node >= 0 ? ", in place of the vendor's nodes" : "");
 	return true;
 }
@@ -179,7 +179,7 @@ static bool enable_nodes(struct draft *draft)
 	if (enabled && enabled < CORES)
 		return draft_refuse(draft, "the tree enables only %d of the %d cores, so %s",
 				    enabled, CORES, "the others may be fused off");
-	draft_say(draft, nodes, "%s", draft->plan->changes & CHANGES_NODES ?
+	draft_say(draft->plan->nodes, "%s", draft->plan->changes & CHANGES_NODES ?
 		  "enables three cores and their IOMMUs" : "three cores are enabled already");
 	return true;
 }

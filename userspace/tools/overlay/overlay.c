@@ -60,19 +60,18 @@ static int parse(struct request *request, int argc, char **argv)
 		{ 0 }
 	};
 	static const struct option_parser parser = { usage, options, take_option };
-	static char long_form[] = "--output";
 	int status;
 
 	for (int i = 1; i < argc; i++)
 		if (!strcmp(argv[i], "-o"))
-			argv[i] = long_form;
+			argv[i] = "--output";
 	status = parse_options(&parser, request, argc, argv);
 	if (status != OPTIONS_PARSED)
 		return status;
 	if (!request->output)
 		return usage_error(usage, "name the overlay's file with -o");
 	if (request->tree && is_same_file(request->tree, request->output))
-		return usage_error("", "%s is the board's tree, and would be lost", request->output);
+		return usage_error("", "%s is the tree, and would be lost", request->output);
 	return OPTIONS_PARSED;
 }
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "overlays/rk3588-npu-ids.h"
@@ -116,9 +115,10 @@ bool hold_rails(struct draft *draft)
 	}
 
 	if (draft->rail < 0)
-		draft_say(draft, rail, "not in the tree, so the kernel leaves it as at power-on");
+		draft_say(draft->plan->rail,
+			  "not in the tree, so the kernel leaves it as at power-on");
 	else
-		draft_say(draft, rail, "%s %s", tree_path(draft->tree, draft->rail).text,
+		draft_say(draft->plan->rail, "%s %s", tree_path(draft->tree, draft->rail).text,
 			  draft->plan->changes & HOLDS_RAIL ?
 			  "would be switched off, and is now held on" : "is held on already");
 	return true;
@@ -133,7 +133,8 @@ static bool is_supplied_by(const void *tree, int node, u32 phandle)
 		const char *suffix = fdt_getprop_by_offset(tree, property, &name, NULL) ?
 				     strrchr(name, '-') : NULL;
 
-		if (suffix && !strcmp(suffix, "-supply") && tree_cell(tree, node, name, 0) == phandle)
+		if (suffix && !strcmp(suffix, "-supply") &&
+		    tree_cell(tree, node, name, 0) == phandle)
 			return true;
 	}
 	return false;

@@ -65,9 +65,9 @@ static struct limit find_limit(const struct draft *draft, enum chip chip)
 
 	if (draft->rail < 0)
 		return (struct limit){ BASE_MHZ, "the tree does not describe the NPU's rail" };
-	lower(&limit, find_other_consumer(draft, draft->rail) >= 0 ||
-		      tree_has(tree, draft->rail, "regulator-coupled-with"), BASE_MHZ,
-	      "the NPU's rail also serves something else");
+	if (find_other_consumer(draft, draft->rail) >= 0 ||
+	    tree_has(tree, draft->rail, "regulator-coupled-with"))
+		return (struct limit){ BASE_MHZ, "the NPU's rail also serves something else" };
 	lower(&limit, zone < 0, BASE_MHZ, "the tree has no thermal zone for the NPU");
 	lower(&limit, two_rails && !can_reach(range_of(tree, draft->sram_rail), SAFE_UV), BASE_MHZ,
 	      "the rail of the NPU's SRAM cannot be set to 750 mV");
@@ -131,7 +131,7 @@ static void trim_table(struct draft *draft, enum chip chip, int table)
 			top_mhz = max(top_mhz, mhz);
 		}
 	}
-	draft_say(draft, rates, "the tree's own, up to %u MHz%s", top_mhz,
+	draft_say(draft->plan->rates, "the tree's own, up to %u MHz%s", top_mhz,
 		  draft->plan->changes & REMOVES_RATES ? ", less those above this grade's" : "");
 }
 
@@ -140,14 +140,15 @@ void provide_rates(struct draft *draft, enum chip chip)
 	const int table = tree_follow(draft->tree, draft->cores[0].node, "operating-points-v2", 0);
 	const struct limit limit = find_limit(draft, chip);
 
+	if (table < 0 && limit.mhz == BASE_MHZ) {
+		draft_say(draft->plan->rates, "only %u MHz: %s", BASE_MHZ, limit.reason);
+		return;
+	}
 	if (table >= 0) {
 		trim_table(draft, chip, table);
-	} else if (limit.mhz == BASE_MHZ) {
-		draft_say(draft, rates, "only %u MHz: %s", BASE_MHZ, limit.reason);
-		return;
 	} else {
 		add_table(draft, chip, limit.mhz);
-		draft_say(draft, rates, "%u to %u MHz%s%s", BASE_MHZ, limit.mhz,
+		draft_say(draft->plan->rates, "%u to %u MHz%s%s", BASE_MHZ, limit.mhz,
 			  limit.reason ? ": " : "", limit.reason ?: "");
 	}
 	provide_trip(draft);

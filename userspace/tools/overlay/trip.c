@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdio.h>
-
 #include "trip.h"
 
 /* Where Rockchip's kernel starts to limit the NPU, and mainline the CPUs and the GPU. */
@@ -37,9 +35,10 @@ static void add_trip(struct draft *draft, int zone_node)
 {
 	struct patch *patch = &draft->patch;
 	const struct place zone = place_of(zone_node);
-	const struct place trip = place_below(patch, place_below(patch, zone, "trips"), "npu-salvo");
-	const struct place map = place_below(patch, place_below(patch, zone, "cooling-maps"),
-					     "map-salvo");
+	const struct place trips = place_below(patch, zone, "trips");
+	const struct place maps = place_below(patch, zone, "cooling-maps");
+	const struct place trip = place_below(patch, trips, "npu-salvo");
+	const struct place map = place_below(patch, maps, "map-salvo");
 
 	if (!tree_cell(draft->tree, zone_node, "polling-delay-passive", 0))
 		patch_add_cell(patch, zone, "polling-delay-passive", POLLING_MS);
@@ -61,12 +60,12 @@ void provide_trip(struct draft *draft)
 	const int zone = find_npu_zone(draft->tree);
 
 	if (is_cooled(draft)) {
-		draft_say(draft, trip, "the tree has one already");
+		draft_say(draft->plan->trip, "the tree has one already");
 	} else if (zone < 0) {
-		draft_say(draft, trip, "none: the tree has no thermal zone for the NPU");
+		draft_say(draft->plan->trip, "none: the tree has no thermal zone for the NPU");
 	} else {
 		add_trip(draft, zone);
-		draft_say(draft, trip, "the clock falls above %d C%s", TRIP_CELSIUS,
+		draft_say(draft->plan->trip, "the clock falls above %d C%s", TRIP_CELSIUS,
 			  zone_has_sensor(draft->tree, zone) ? "" : ", once the sensor is enabled");
 	}
 }
