@@ -160,7 +160,7 @@ void survey_board(struct survey *survey)
 		.has_sysfs = !access("/sys/bus", F_OK),
 		.module_loaded = !access(PLATFORM "/drivers/salvo", F_OK),
 		.module_installed = kernel_lists("dep", "/salvo.ko"),
-		.lacks_shmem_helper = kernel_lacks("/drm_shmem_helper.ko"),
+		.lacks_shmem_helper = kernel_lacks("drm_shmem_helper.ko"),
 	};
 	survey_device_tree(survey);
 	survey_node(survey);
