@@ -147,7 +147,7 @@ static int describe_import(struct salvo_buffer *buffer, int fd)
 	return buffer->foreign_fd < 0 ? fail(errno, "cannot keep dma-buf %d: %m", fd) : 0;
 }
 
-/* Returns @fresh, or the buffer that already stands for this memory, with a new reference. */
+/* Returns @fresh, or a new reference to the buffer that already stands for this memory. */
 static struct salvo_buffer *import_locked(struct salvo_buffer *fresh, int fd)
 {
 	struct drm_prime_handle args = { .fd = fd };
@@ -170,7 +170,7 @@ static struct salvo_buffer *import_locked(struct salvo_buffer *fresh, int fd)
 		return NULL;
 	}
 	*link = fresh;
-	return hold(fresh);
+	return fresh;
 }
 
 struct salvo_buffer *salvo_buffer_import(struct salvo_device *device, int fd)
@@ -185,7 +185,8 @@ struct salvo_buffer *salvo_buffer_import(struct salvo_device *device, int fd)
 	pthread_mutex_lock(&device->sharing_lock);
 	buffer = import_locked(fresh, fd);
 	pthread_mutex_unlock(&device->sharing_lock);
-	salvo_buffer_destroy(fresh);
+	if (buffer != fresh)
+		salvo_buffer_destroy(fresh);
 	return buffer;
 }
 

@@ -167,7 +167,8 @@ struct salvo_device *salvo_device_open(const char *path)
 	if (search.found)
 		return search.found;
 	if (search.code)
-		return fail_null(search.code, "found no salvo device, and %s; " ADVICE, search.text);
+		return fail_null(search.code, "found no salvo device, and %s; " ADVICE,
+				 search.text);
 	return fail_null(ENODEV, "found no salvo device in /dev/accel or /dev/dri; " ADVICE);
 }
 

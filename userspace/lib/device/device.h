@@ -28,7 +28,7 @@ struct salvo_device {
 	/* DRM_SALVO_FEATURE_* bits. */
 	u64 features;
 
-	/* The buffers that are dma-bufs. DRM gives each one handle, however often it is imported. */
+	/* Those that are dma-bufs. DRM gives each one handle, however often it is imported. */
 	pthread_mutex_t sharing_lock;
 	struct salvo_buffer *shared_buffers;
 

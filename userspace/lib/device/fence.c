@@ -44,7 +44,10 @@ static int merge(struct salvo_job *const *jobs, u32 count)
 static int find_failure(struct salvo_job *const *jobs, u32 count, s64 deadline_ns)
 {
 	struct drm_salvo_wait_job entries[CALL_MAX_JOBS];
-	struct drm_salvo_wait args = { .jobs = DRM_ARRAY(entries, count), .deadline_ns = deadline_ns };
+	struct drm_salvo_wait args = {
+		.jobs = DRM_ARRAY(entries, count),
+		.deadline_ns = deadline_ns,
+	};
 	u32 index = 0;
 
 	for (u32 i = 0; i < count; i++)

@@ -10,7 +10,7 @@
 _Static_assert(SALVO_READ == DRM_SALVO_ACCESS_READ && SALVO_WRITE == DRM_SALVO_ACCESS_WRITE,
 	       "access bits are passed on as they are");
 
-/* A list has no device to ask. This only stops one that has run away, well past any driver's limit. */
+/* A list has no device to ask. This only stops one that runs far past any driver's limit. */
 #define LIST_MAX_WORDS	(1U << 25)
 
 struct salvo_commands {
@@ -66,9 +66,12 @@ void salvo_commands_write(struct salvo_commands *commands, enum salvo_block bloc
 void salvo_commands_address(struct salvo_commands *commands, enum salvo_block block, uint16_t reg,
 			    uint32_t slot, uint32_t offset)
 {
-	struct drm_salvo_reloc reloc = { .word = commands ? commands->words.count : 0, .slot = slot };
+	struct drm_salvo_reloc reloc = { .slot = slot };
 
-	if (commands && !commands->error && !array_append(&commands->relocs, reloc))
+	if (!commands)
+		return;
+	reloc.word = commands->words.count;
+	if (!commands->error && !array_append(&commands->relocs, reloc))
 		commands->error = ENOMEM;
 	salvo_commands_write(commands, block, reg, offset);
 }

@@ -159,8 +159,8 @@ int room_check(u64 bytes, const char *what)
 		return 0;
 	room = room_find("");
 	if (bytes > room.bytes)
-		return fail(ENOMEM, "%s needs %.1f MiB of memory, and %s has %.1f MiB to spare", what,
-			    (double)bytes / MIB, room.bound, (double)room.bytes / MIB);
+		return fail(ENOMEM, "%s needs %.1f MiB of memory, and %s has %.1f MiB to spare",
+			    what, (double)bytes / MIB, room.bound, (double)room.bytes / MIB);
 	unchecked = 0;
 	return 0;
 }

@@ -17,7 +17,8 @@ static int check_jobs(struct salvo_job *const *jobs, u32 count)
 		most = min_t(u64, most, jobs[0]->queue->device->limits.jobs);
 	}
 	if (!count || count > most)
-		return fail(count ? E2BIG : EINVAL, "a call takes 1 to %u jobs, not %u", most, count);
+		return fail(count ? E2BIG : EINVAL, "a call takes 1 to %u jobs, not %u", most,
+			    count);
 	for (u32 i = 1; i < count; i++) {
 		if (missing(jobs[i]))
 			return -1;
@@ -111,7 +112,8 @@ static int explain_verdict(const struct salvo_device *device,
 {
 	char place[48] = "";
 
-	if (device->features & DRM_SALVO_FEATURE_FAILED_TASK && entry->failed_task != DRM_SALVO_NONE)
+	if (device->features & DRM_SALVO_FEATURE_FAILED_TASK &&
+	    entry->failed_task != DRM_SALVO_NONE)
 		snprintf(place, sizeof(place), " (task %u, on core %u)", entry->failed_task,
 			 entry->failed_core);
 	switch (entry->verdict) {

@@ -28,7 +28,8 @@ def log(tasks, ranges=None, core=1):
     text = "[dump] MEM_CREATE handle=1 size=4096 dma=0xfffff000 obj=0xffffff80a0 flags=0x40b\n"
     text += block("submit-struct-raw", [5] * 13)
     text += f"[dump] === SUBMIT flags=0x5 timeout=6000 task_start=0 task_number={len(tasks)} "
-    text += f"counter={len(tasks)} prio=0 task_obj=0xffffff80a0 domain=1 base=0x0 core={core:#x} fence=-1 ===\n"
+    text += f"counter={len(tasks)} prio=0 task_obj=0xffffff80a0 domain=1 base=0x0 "
+    text += f"core={core:#x} fence=-1 ===\n"
     for slot, (first, count) in (ranges or {0: (0, len(tasks))}).items():
         text += f"  subcore[{slot}]: task_start={first} task_number={count}\n"
     text += block("task-buffer-raw", [7] * 5)

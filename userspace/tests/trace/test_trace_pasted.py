@@ -113,7 +113,7 @@ def test_words_as_tools_print_them(form, decode, salvo, tmp_path):
     [
         ("".join(PRINTED["halves"].splitlines(True)[1:-1]), "no command words in any order"),
         (PRINTED["halves"] + "0x00000000\n", "ends inside a word"),
-        (PRINTED["halves"].replace("0x02010000", "0x0201000", 1), "input:2: expected 8 more hex"),
+        (PRINTED["halves"].replace("0x02010000", "0x0201000", 1), "input:2: expected 8 hex"),
         ("00000000  0c 10 00 00 00 00 01 02  |........|\n", "print bytes with xxd"),
         (struct.pack(f">{len(WORDS)}Q", *WORDS), "its bytes are reversed"),
     ],

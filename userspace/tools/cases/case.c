@@ -81,8 +81,8 @@ static bool check_fetched(struct parser *parser, const char *name, const struct 
 {
 	const struct file_kind *kind;
 
-	if (!file->size || file->size > FILE_KIND_HEAD || strlen((char *)file->data) != file->size ||
-	    !isprint(file->data[0]))
+	if (file->size > FILE_KIND_HEAD || !isprint(file->data[0]) ||
+	    strlen((char *)file->data) != file->size)
 		return true;
 	kind = file_kind_of(INDEX_NAME, file->data, file->size);
 	return !kind || refuse(parser, "%s is %s; %s", name, kind->name, kind->advice);

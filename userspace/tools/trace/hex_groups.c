@@ -31,9 +31,12 @@ static bool add_bytes(struct hex_groups *groups, const char *text, size_t digits
 		return false;
 	groups->runs_on = true;
 	groups->digits = 2;
-	for (size_t i = 0; i < digits; i += 2)
-		if (!array_append(&groups->values, strtoul((char[]){ text[i], text[i + 1], 0 }, NULL, 16)))
+	for (size_t i = 0; i < digits; i += 2) {
+		char byte[] = { text[i], text[i + 1], '\0' };
+
+		if (!array_append(&groups->values, strtoul(byte, NULL, 16)))
 			return false;
+	}
 	return true;
 }
 
@@ -171,7 +174,7 @@ const char *hex_groups_to_words(struct hex_groups *groups)
 	if (2 * known[best] <= filled && digits == WORD_DIGITS)
 		best = LOW_GROUP_FIRST;
 	else if (2 * known[best] <= filled && count)
-		return "the numbers are no command words in any order of bytes; is the first one missing?";
+		return "no command words in any order of bytes; is the first number lost?";
 	if (groups->values.count % step)
 		return "the file ends inside a word";
 

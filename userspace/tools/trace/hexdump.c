@@ -72,11 +72,9 @@ static int parse_words(struct parser *parser, const char *line)
 
 	if (!wrong)
 		return 0;
-	if (digits == 16)
-		return input_line_error(parser->input, "expected a word of 16 hex digits, found '%.40s'%s",
-					wrong, parser->groups.values.count ? "" : OTHER_FORMS);
-	return input_line_error(parser->input, "expected %u more hex digits, found '%.40s'" OTHER_FORMS,
-				digits, wrong);
+	return input_line_error(parser->input, "expected %s%u hex digits, found '%.40s'%s",
+				digits == 16 ? "a word of " : "", digits, wrong,
+				digits == 16 && parser->groups.values.count ? "" : OTHER_FORMS);
 }
 
 static int parse_lines(struct parser *parser)

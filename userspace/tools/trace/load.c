@@ -48,16 +48,15 @@ static void add_readers(struct timing_load *load, const struct core_state *core,
 static struct timing_load load_of_pool(const struct core_state *core)
 {
 	u64 channels = FIELD(core, PPU_DATA_CUBE_IN_CHANNEL, CUBE_IN_CHANNEL) + 1;
+	u64 in = channels * (FIELD(core, PPU_DATA_CUBE_IN_WIDTH, CUBE_IN_WIDTH) + 1) *
+		 (FIELD(core, PPU_DATA_CUBE_IN_HEIGHT, CUBE_IN_HEIGHT) + 1);
+	u64 out = channels * (FIELD(core, PPU_DATA_CUBE_OUT_WIDTH, CUBE_OUT_WIDTH) + 1) *
+		  (FIELD(core, PPU_DATA_CUBE_OUT_HEIGHT, CUBE_OUT_HEIGHT) + 1);
 	u32 precision = FIELD(core, PPU_DATA_FORMAT, PROC_PRECISION);
 
 	return (struct timing_load){
-		.read = bytes_of(channels * (FIELD(core, PPU_DATA_CUBE_IN_WIDTH, CUBE_IN_WIDTH) + 1) *
-				 (FIELD(core, PPU_DATA_CUBE_IN_HEIGHT, CUBE_IN_HEIGHT) + 1),
-				 precision),
-		.written = bytes_of(channels *
-				    (FIELD(core, PPU_DATA_CUBE_OUT_WIDTH, CUBE_OUT_WIDTH) + 1) *
-				    (FIELD(core, PPU_DATA_CUBE_OUT_HEIGHT, CUBE_OUT_HEIGHT) + 1),
-				    precision),
+		.read = bytes_of(in, precision),
+		.written = bytes_of(out, precision),
 		.fetches_operand = true,
 	};
 }

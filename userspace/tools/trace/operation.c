@@ -150,8 +150,9 @@ static bool starts_engines(const u64 *words, size_t count)
 	return count && word_target(words[task_length(words, count) - 1]) == NPU_TARGET_ENABLE;
 }
 
-void operation_decode(struct operation *operation, struct timing_load *load, struct core_state *core,
-		      enum inheritance inheritance, const u64 *words, size_t count)
+void operation_decode(struct operation *operation, struct timing_load *load,
+		      struct core_state *core, enum inheritance inheritance, const u64 *words,
+		      size_t count)
 {
 	u32 configured = 0, engines = 0, lut_entries = 0;
 	size_t next = 0;

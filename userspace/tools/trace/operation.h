@@ -53,9 +53,10 @@ struct operation {
 	u32 rescales;
 };
 
-/* Write a task's @words to @core, and tell what its enable word then starts. */
-void operation_decode(struct operation *operation, struct timing_load *load, struct core_state *core,
-		      enum inheritance inheritance, const u64 *words, size_t count);
+/* Write a task's @words to @core, and tell what its enable word starts, and its @load. */
+void operation_decode(struct operation *operation, struct timing_load *load,
+		      struct core_state *core, enum inheritance inheritance, const u64 *words,
+		      size_t count);
 
 /* A matmul with nothing behind it but its output stage. */
 bool operation_is_plain_matmul(const struct operation *operation);

@@ -45,13 +45,15 @@ static size_t sequence_length(const char *text)
 	if (length && text[length] == '[') {
 		length += 1 + strspn(text + length + 1, "0123456789;:?");
 		/* What only looks like ESC must not take the bracket of "[dump]" or "[004]". */
-		return text[length] && (*text == '\033' || strchr("mK", text[length])) ? length + 1 : 0;
+		if (!text[length] || (*text != '\033' && !strchr("mK", text[length])))
+			return 0;
+		return length + 1;
 	}
 	if (*text == '\033' && text[1] == '(' && text[2])
 		return 3;
 	if (*text == '\033' && text[1] == ']') {
 		length = 2 + strcspn(text + 2, "\a\033");
-		return length + (text[length] == '\a' ? 1 : text[length] && text[length + 1] ? 2 : 0);
+		return length + strnlen(text + length, text[length] == '\a' ? 1 : 2);
 	}
 	/* Markdown puts a backslash before each character that it would otherwise act on. */
 	return *text == '\\' && text[1] && strchr("[]_-=#()", text[1]);

@@ -61,6 +61,11 @@ static int missing(const struct log *log, const char *name, u64 index)
 				"it is damaged or lost, or two threads wrote at once");
 }
 
+static int lacks(const struct log *log, const char *fields)
+{
+	return input_line_error(log->input, "expected %s; was the line cut or wrapped?", fields);
+}
+
 /* Only the first gap is reported, as one often causes others. */
 static void note_gap(struct log *log, const char *gap)
 {
@@ -167,8 +172,7 @@ static int parse_submit(struct log *log, const char *text)
 	if (finish_submit(log))
 		return -1;
 	if (!parse_key(text, "core", &core_mask) || !parse_key(text, "task_number", &task_number))
-		return input_line_error(log->input, "expected task_number= and core= after SUBMIT; %s",
-					"was the line cut or wrapped?");
+		return lacks(log, "task_number= and core= after SUBMIT");
 	if (parse_key(text, "domain", &domain))
 		submit.domain = domain;
 	parse_key(text, "flags", &flags);
@@ -221,8 +225,7 @@ static int parse_task(struct log *log, u64 index, const char *text)
 	if (finish_task(log))
 		return -1;
 	if (!parse_key(text, "regcfg_amount", &amount) || !parse_key(text, "regcmd_addr", &address))
-		return input_line_error(log->input, "expected regcfg_amount= and regcmd_addr= in a task; %s",
-					"was the line cut or wrapped?");
+		return lacks(log, "regcfg_amount= and regcmd_addr= in a task");
 	if (log->has_submit_line && log->listed_count && index != log->listed_count)
 		return missing(log, "task", log->listed_count);
 	parse_key(text, "op_idx", &op_index);
@@ -240,6 +243,7 @@ static int parse_block(struct log *log, const char *text)
 	bool is_task = !strncasecmp(text, "regcmd", strlen("regcmd"));
 	bool before_submit = !strncasecmp(text, "submit-struct", strlen("submit-struct"));
 	const char *size = strrchr(text, '(');
+	struct trace_task alone = { 0 };
 	u64 halves;
 
 	if (!size || !isdigit((u8)size[1]))
@@ -250,8 +254,8 @@ static int parse_block(struct log *log, const char *text)
 	if ((!is_task || !log->in_task || log->block) && finish_task(log))
 		return -1;
 	/* A block that was pasted alone. The tool prints four words beyond the trailer. */
-	if (is_task && !log->in_task &&
-	    start_task(log, 0, (struct trace_task){ .stated_count = max_t(u64, halves / 2, 4) - 4 }))
+	alone.stated_count = max_t(u64, halves / 2, 4) - 4;
+	if (is_task && !log->in_task && start_task(log, 0, alone))
 		return -1;
 	if (log->submit_due || (!before_submit && !log->has_submit_line))
 		note_stray_line(log);
@@ -318,7 +322,8 @@ static void parse_remark(struct log *log, const char *line)
 					strcasestr(line, "failed to wait job") ||
 					strcasestr(line, "job timeout")))
 		log->failed = true;
-	if (log->recognised && strcasestr(line, "Suppressed ") && strcasestr(line, " messages from "))
+	if (log->recognised && strcasestr(line, "Suppressed ") &&
+	    strcasestr(line, " messages from "))
 		note_gap(log, "the journal has dropped lines of the log");
 }
 

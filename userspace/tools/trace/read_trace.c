@@ -266,7 +266,7 @@ static int play_record(struct reader *reader)
 		return 0;
 	case TRACE_RESULT:
 		if (result->error)
-			stream_failure(reader->stream, result->number, strerror((int)result->error));
+			stream_failure(reader->stream, result->number, strerror(result->error));
 		return 0;
 	case TRACE_FORGET:
 		forget_program(reader, ((const struct trace_forget *)reader->record.payload)->id);

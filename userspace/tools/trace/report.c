@@ -41,7 +41,7 @@ static void print_totals(const struct summary *summary)
 	printf("Tasks: %" PRIu64 "\n", summary->tasks);
 	print_count(summary->link_disagreements, "whose link and descriptor disagree");
 	print_count(summary->tasks_not_run, "more are described but not run, and not counted");
-	print_count(summary->unconfirmed_tasks, "more may or may not have run, and are not counted");
+	print_count(summary->unconfirmed_tasks, "more may not have run, and are not counted");
 	print_count(summary->unread_jobs, "lists of tasks could not be read to their end");
 	printf("Tasks per submit: %" PRIu64 " to %" PRIu64 ", mean %.2f\n", summary->fewest_tasks,
 	       summary->most_tasks, mean_tasks(summary));

@@ -34,7 +34,8 @@ static enum file_format sniff_lines(struct input *start, bool has_nul)
 		has_tag |= !!tag;
 		has_words |= starts_with_word(line) || !strncasecmp(line, "# task:", 7);
 		/* A row of a log starts with its index in brackets. */
-		if (hex_groups_add_line(&groups, line) && (groups.values.count == count || *line == '['))
+		if (hex_groups_add_line(&groups, line) &&
+		    (groups.values.count == count || *line == '['))
 			other_lines++;
 		else if (groups.values.count > count)
 			hex_lines++;
