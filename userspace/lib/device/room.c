@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * A buffer is pinned and counts in nobody's resident size. When it does not fit, the OOM killer
- * therefore takes some other process, so the library asks first.
+ * A buffer is pinned. One that does not fit calls in the OOM killer, which leaves the user no
+ * message and may take another process, so the library asks first.
  */
 #include "room.h"
 
