@@ -72,6 +72,11 @@ const char *salvo_assumption_name(enum salvo_assumption assumption)
 	return (unsigned int)assumption < ASSUMPTIONS ? assumptions[assumption].info.name : NULL;
 }
 
+static bool holds(const struct salvo_device *device, enum salvo_assumption assumption)
+{
+	return device->findings.found[assumption] == SALVO_FINDING_HOLDS;
+}
+
 /* The queue is the probe's own, so a failure cancels nobody else's job. */
 static enum ending run_program(struct salvo_program *program, struct salvo_buffer *buffer,
 			       u32 core_mask)
@@ -108,7 +113,7 @@ static enum ending run_probe(struct salvo_device *device, enum salvo_assumption 
 		.wanted = run->wanted,
 		/* No task has its weights at 0, which stands for none. */
 		.inputs_end = PROBE_ATOM,
-		.has_int16_table = device->findings.holds[SALVO_ASSUME_INT16_TABLE],
+		.has_int16_table = holds(device, SALVO_ASSUME_INT16_TABLE),
 	};
 
 	if (probe.commands) {
@@ -126,10 +131,10 @@ static enum ending run_probe(struct salvo_device *device, enum salvo_assumption 
 	return run->ending;
 }
 
-static int conclude(struct salvo_device *device, enum salvo_assumption assumption, bool holds,
-		    const char *reason)
+static int conclude(struct salvo_device *device, enum salvo_assumption assumption,
+		    enum salvo_finding finding, const char *reason)
 {
-	device->findings.holds[assumption] = holds;
+	device->findings.found[assumption] = finding;
 	device->findings.reasons[assumption] = reason;
 	return 0;
 }
@@ -143,12 +148,13 @@ static int try_linked(struct salvo_device *device, struct run *linked, struct ru
 	    run_probe(device, which, SALVO_DISPATCH_STEPPED, 0, stepped) != ENDED)
 		return fail(errno, "cannot check the dispatch modes: %s", salvo_last_error());
 	if (linked->ending != ENDED)
-		return conclude(device, which, false, linked->ending == HUNG ?
+		return conclude(device, which, SALVO_FINDING_HUNG, linked->ending == HUNG ?
 				"a linked test chain hung" : "a linked test chain failed");
 	if (memcmp(linked->results, stepped->results, PROBE_RESULT_BYTES) != 0)
-		return conclude(device, which, false,
+		return conclude(device, which, SALVO_FINDING_WRONG,
 				"a linked test chain gave other bytes than stepped");
-	return conclude(device, which, true, "a linked test chain gave the same bytes as stepped");
+	return conclude(device, which, SALVO_FINDING_HOLDS,
+			"a linked test chain gave the same bytes as stepped");
 }
 
 static int refuse_dead_npu(const struct salvo_device *device)
@@ -174,7 +180,7 @@ static int conclude_failure(struct salvo_device *device, enum salvo_assumption a
 		return fail(errno, "cannot run the probe of %s: %s",
 			    salvo_assumption_name(assumption), salvo_last_error());
 	if (ending == ENDED)
-		return conclude(device, assumption, false, hung ?
+		return conclude(device, assumption, SALVO_FINDING_HUNG, hung ?
 				"the probe hung the NPU, which recovered; " AVOID " can skip it" :
 				"the probe faulted, and the NPU recovered; " AVOID " can skip it");
 	device->findings.fatal_probe = salvo_assumption_name(assumption);
@@ -195,10 +201,10 @@ static int try_other(struct salvo_device *device, enum salvo_assumption assumpti
 	if (run_probe(device, assumption, dispatch, 0, run) != ENDED)
 		return conclude_failure(device, assumption, run);
 	if (memcmp(run->results, wanted, PROBE_RESULT_BYTES) != 0)
-		return conclude(device, assumption, false, in_chain ?
+		return conclude(device, assumption, SALVO_FINDING_WRONG, in_chain ?
 				"the probe gave other bytes linked than stepped" :
 				"the probe gave a wrong result");
-	return conclude(device, assumption, true, in_chain ?
+	return conclude(device, assumption, SALVO_FINDING_HOLDS, in_chain ?
 			"the probe gave the same bytes linked as stepped" :
 			"the probe gave the right result");
 }
@@ -270,7 +276,7 @@ int probe_check(struct salvo_device *device, enum salvo_assumption assumption, c
 
 	*reason = findings->reasons[assumption];
 	if (*reason)
-		return findings->holds[assumption];
+		return holds(device, assumption);
 	avoided = read_avoided();
 	if (avoided < 0)
 		return -1;
@@ -289,7 +295,7 @@ int probe_check(struct salvo_device *device, enum salvo_assumption assumption, c
 	if (try_assumption(device, assumption))
 		return -1;
 	*reason = findings->reasons[assumption];
-	return findings->holds[assumption];
+	return holds(device, assumption);
 }
 
 int salvo_device_explain(struct salvo_device *device, enum salvo_assumption assumption,
@@ -312,4 +318,17 @@ int salvo_device_check(struct salvo_device *device, enum salvo_assumption assump
 	const char *unwanted;
 
 	return salvo_device_explain(device, assumption, &unwanted);
+}
+
+enum salvo_finding salvo_device_get_finding(struct salvo_device *device,
+					    enum salvo_assumption assumption)
+{
+	enum salvo_finding finding;
+
+	if (!device || !salvo_assumption_name(assumption))
+		return SALVO_FINDING_NONE;
+	pthread_mutex_lock(&device->dispatch_lock);
+	finding = device->findings.found[assumption];
+	pthread_mutex_unlock(&device->dispatch_lock);
+	return finding;
 }

@@ -2,8 +2,6 @@
 #ifndef SALVO_LIB_PROBE_H
 #define SALVO_LIB_PROBE_H
 
-#include <stdbool.h>
-
 #include "salvo.h"
 
 #define ASSUMPTIONS (SALVO_ASSUME_MIXED_PRECISION + 1)
@@ -12,7 +10,7 @@
 struct findings {
 	/* A static phrase, or NULL if the probe has not given an answer. */
 	const char *reasons[ASSUMPTIONS];
-	bool holds[ASSUMPTIONS];
+	enum salvo_finding found[ASSUMPTIONS];
 	/* The probe after which a core stayed dead, or NULL. */
 	const char *fatal_probe;
 };

@@ -290,6 +290,30 @@ int salvo_device_explain(struct salvo_device *device, enum salvo_assumption assu
 			 const char **reason);
 
 /**
+ * enum salvo_finding - How a probe ended.
+ * @SALVO_FINDING_NONE: It has not run, or gave no answer.
+ * @SALVO_FINDING_HOLDS: Its results were right.
+ * @SALVO_FINDING_WRONG: Its results were wrong.
+ * @SALVO_FINDING_HUNG: It hung or faulted, and the NPU recovered.
+ */
+enum salvo_finding {
+	SALVO_FINDING_NONE = 0,
+	SALVO_FINDING_HOLDS = 1,
+	SALVO_FINDING_WRONG = 2,
+	SALVO_FINDING_HUNG = 3,
+};
+
+/**
+ * salvo_device_get_finding() - Tell what this handle's probe has found, without running it.
+ * @device: The device.
+ * @assumption: The assumption.
+ *
+ * Return: The finding; %SALVO_FINDING_NONE also for a NULL device or an unknown assumption.
+ */
+enum salvo_finding salvo_device_get_finding(struct salvo_device *device,
+					    enum salvo_assumption assumption);
+
+/**
  * salvo_dispatch_name() - Name a mode.
  * @dispatch: The mode.
  *

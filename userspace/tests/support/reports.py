@@ -46,21 +46,49 @@ def selftest_rows(text):
     return {name.strip(): (one.strip(), two.strip(), int(tasks)) for name, one, two, tasks in rows}
 
 
+def assumptions(text):
+    """Each probe's answer."""
+    return dict(re.findall(r"^  ([a-z0-9-]+) +(yes|no|not tried|FAILED)  ", text, re.M))
+
+
+def costs(text):
+    """Each measured cost and its estimate, in microseconds."""
+    rows = re.findall(r"^  (a \S.*?) +(-?[\d.]+) us +([\d.]+) us +\d+ MHz$", text, re.M)
+    return {name: (float(measured), float(estimate)) for name, measured, estimate in rows}
+
+
 def check_selftest(text, stale):
     """Assert the truth about a model whose linked tasks read stale data, or do not."""
     rows = selftest_rows(text)
     right = r"ok \S+|kept|(\d+) of \1"
-    assert {name[:2] for name in rows if name[0] == "U"} == {f"U{point}" for point in range(1, 7)}
+    assert rows.pop("the first matmul")[0] == "skipped"
     assert {"core 0", "core 1", "core 2", "matmul, w8a8", "softmax with mask"} <= rows.keys()
-    assert rows["U5 a chain of over 616 mixed tasks"][2] > 616
+    assert rows["a chain of over 616 mixed tasks"][2] > 616
     for name, (linked, stepped, tasks) in rows.items():
-        if name.startswith("U6"):
-            assert linked.endswith(" us") and stepped.endswith(" us")
-            continue
         assert re.fullmatch(right, stepped), name
         if not stale or tasks == 1:
             assert re.fullmatch(right, linked), name
-        elif re.match("U1|core|U5 a chain|attention", name):
+        elif re.search("feeds|core|a chain|attention", name):
             assert linked.startswith("WRONG"), name
+    assert len(costs(text)) == 5
+    answers = assumptions(text)
+    assert len(answers) == 11 and answers["linked"] == ("no" if stale else "yes")
+    assert stale or set(answers.values()) == {"yes"}
     assert field(text, "dispatch").startswith("stepped" if stale else "linked")
     assert re.fullmatch("FAILED.*none when stepped" if stale else "passed", field(text, "result"))
+
+
+def check_report(path):
+    """Assert that a report is complete; return its text and the folders of its cases."""
+    text = path.read_text()
+    for label in ("salvo", "kernel", "board", "dram", "hardware", "clock", "dispatch", "result"):
+        assert field(text, label)
+    assert len(assumptions(text)) == 11
+    for name in ("a megabyte of weights", "a further tiny task", "a further kick"):
+        assert costs(text)[name][1] > 0
+    folders = [path.parent / name for name in re.findall(r"^    case: (\S+)$", text, re.M)]
+    wrong = re.findall(r"^  .*WRONG|^    .*(?:wrong result|other bytes)", text, re.M)
+    assert len(folders) == len(wrong)
+    assert all(list(folder.glob("*/expect*.bin")) for folder in folders)
+    assert str(path.parent) not in text
+    return text, folders

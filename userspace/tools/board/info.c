@@ -4,10 +4,14 @@
 
 #include "tools/common/device.h"
 #include "tools/common/options.h"
+#include "tools/selftest/assumptions.h"
 
 static const char usage[] =
-	"usage: salvo info\n"
-	"Describe the NPU, its dispatch modes and the driver's limits.\n";
+	"usage: salvo info [--all]\n"
+	"Describe the NPU, its dispatch modes, the driver's limits, and which of libsalvo's\n"
+	"assumptions about the hardware hold.\n"
+	"\n"
+	"  --all  also run the probes that could hang the NPU\n";
 
 static const struct {
 	enum salvo_param param;
@@ -29,7 +33,7 @@ static const struct {
 	{ SALVO_PARAM_VERDICT_HISTORY, 1, "verdicts remembered by a queue" },
 };
 
-static int describe(struct salvo_device *device)
+static int describe(struct salvo_device *device, bool all)
 {
 	u64 value;
 
@@ -45,13 +49,30 @@ static int describe(struct salvo_device *device)
 		print_field(i ? "" : "limits", "%" PRIu64 " %s", value / limits[i].unit,
 			    limits[i].text);
 	}
-	/* Last, because it runs jobs: on a broken board the rest is still printed. */
-	return print_dispatch(device);
+	/* Last, because they run jobs: on a broken board the rest is still printed. */
+	fflush(stdout);
+	return print_dispatch(device) || print_assumptions(device, all) ? STATUS_FAILED : STATUS_OK;
+}
+
+static int take(void *all, const struct option *option __maybe_unused,
+		const char *value __maybe_unused)
+{
+	*(bool *)all = true;
+	return STATUS_OK;
 }
 
 int info_command(int argc, char **argv)
 {
-	int status = parse_no_options(usage, argc, argv);
+	static const struct option options[] = { { .name = "all" }, { 0 } };
+	static const struct option_parser parser = { usage, options, take };
+	struct salvo_device *device;
+	bool all = false;
+	int status = parse_options(&parser, &all, argc, argv);
 
-	return status == OPTIONS_PARSED ? with_npu(describe) : status;
+	if (status != OPTIONS_PARSED)
+		return status;
+	device = open_npu();
+	status = device ? describe(device, all) : STATUS_FAILED;
+	salvo_device_close(device);
+	return status;
 }

@@ -311,6 +311,10 @@ const struct operation basic_operations[] = {
 	{ 0 }
 };
 
+const struct operation first_matmul = {
+	"the first matmul", 4, 64, 64, .append = matmul, .reference = want_matmul,
+};
+
 const struct operation multiply_then_matmul = {
 	"multiply feeds a matmul", 8, 256, 64, .two_inputs = true,
 	.append = multiply_matmul, .reference = want_multiply_matmul,

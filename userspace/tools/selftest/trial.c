@@ -86,7 +86,7 @@ static int run_trial(struct trial *trial, u32 rounds, struct outcome *outcome)
 	    salvo_chain_set_position(trial->chain, TRIAL_POSITION))
 		return -1;
 	outcome->tasks = salvo_chain_get_info(trial->chain)->tasks;
-	for (u32 round = 0; round < rounds; round++) {
+	for (u32 round = 0; round < rounds && outcome_is_right(outcome); round++) {
 		if (round >= TRIAL_ROUNDS && clock_seconds(CLOCK_MONOTONIC) > end)
 			break;
 		if (run_round(trial, inputs, output, outcome))
@@ -168,7 +168,7 @@ static int run_w8a8(struct salvo_device *device, struct salvo_chain *chain, stru
 		return -1;
 	outcome->tasks = salvo_chain_get_info(chain)->tasks;
 
-	for (u32 round = 0; round < TRIAL_ROUNDS; round++) {
+	for (u32 round = 0; round < TRIAL_ROUNDS && outcome_is_right(outcome); round++) {
 		fill_bytes(&state, data->x, sizeof(data->x));
 		if (salvo_tensor_write(x, (struct salvo_array){ data->x, SALVO_I8, 0 }) ||
 		    salvo_chain_run(chain) || salvo_tensor_read(sums, data->sums, SALVO_I32, 0))
@@ -197,14 +197,14 @@ static int run_layer(struct pass *pass, u64 *state, struct outcome *outcome)
 	struct accuracy accuracy[PASS_MAX_OUTPUTS] = { 0 };
 
 	outcome->tasks = salvo_chain_get_info(pass->chain)->tasks;
-	for (u32 round = 0; round < TRIAL_ROUNDS; round++) {
+	for (u32 round = 0; round < TRIAL_ROUNDS && outcome_is_right(outcome); round++) {
 		pass_seed_inputs(pass, pass->batch, state);
 		if (pass_run(pass))
 			return -1;
 		pass_check(pass, UINT32_MAX, accuracy);
+		for (u32 i = 0; i < PASS_MAX_OUTPUTS; i++)
+			accuracy_merge(&outcome->accuracy, &accuracy[i]);
 	}
-	for (u32 i = 0; i < PASS_MAX_OUTPUTS; i++)
-		accuracy_merge(&outcome->accuracy, &accuracy[i]);
 	return 0;
 }
 

@@ -58,7 +58,7 @@ struct trial {
 	size_t count;
 };
 
-/* Each runs in the device's present dispatch mode. */
+/* Each runs in the device's present dispatch mode, and stops after a wrong round. */
 struct outcome try_operation(struct salvo_device *device, const struct operation *operation,
 			     u32 rounds);
 struct outcome try_w8a8(struct salvo_device *device);
@@ -71,6 +71,9 @@ bool outcome_is_right(const struct outcome *outcome);
 
 /* One of each operation that libsalvo offers, ending in an entry with no name. */
 extern const struct operation basic_operations[];
+
+/* One task, of a shape that several projects run on boards. */
+extern const struct operation first_matmul;
 
 /* What libsalvo assumes about the silicon without proof. */
 extern const struct operation multiply_then_matmul, norm_then_matmul;
