@@ -71,8 +71,7 @@ int salvo_mmap(struct drm_gem_object *gem, struct vm_area_struct *vma)
 	if (!salvo_bo_has_pages(to_salvo_bo(gem)))
 		return -ENOENT;
 
-	/* VM_IO keeps get_user_pages() out, as DRM requires. */
-	vm_flags_set(vma, VM_IO | VM_DONTEXPAND | VM_DONTDUMP);
+	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
 	vma->vm_page_prot = vm_get_page_prot(vma->vm_flags);
 
 	/* The mapping of a dma-buf asks for bare frames. */

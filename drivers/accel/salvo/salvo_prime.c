@@ -30,7 +30,7 @@ static int salvo_end_cpu_access(struct dma_buf *dma_buf, enum dma_data_direction
 /* Importers must not get at the pages behind a dma-buf, so it is mapped as bare frames. */
 static int salvo_dma_buf_mmap(struct dma_buf *dma_buf, struct vm_area_struct *vma)
 {
-	vm_flags_set(vma, VM_PFNMAP);
+	vm_flags_set(vma, VM_IO | VM_PFNMAP);
 	return drm_gem_dmabuf_mmap(dma_buf, vma);
 }
 
