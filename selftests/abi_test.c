@@ -82,7 +82,7 @@ TEST_F(abi, padding_and_unknown_flags_are_refused)
 	EXPECT_EQ(-EINVAL, call(BO_SYNC, bo_sync, .range = range, .op = 3));
 	range.pad = 1;
 	EXPECT_EQ(-EINVAL, call(BO_SYNC, bo_sync, .range = range, .op = 1));
-	EXPECT_EQ(-EINVAL, call(QUEUE_CREATE, queue_create, .flags = 1));
+	EXPECT_EQ(-EINVAL, call(QUEUE_CREATE, queue_create, .flags = 2));
 	EXPECT_EQ(-EINVAL, call(QUEUE_CREATE, queue_create, .priority = 3));
 	EXPECT_EQ(-EINVAL, call(QUEUE_CREATE, queue_create, .core_mask = 8));
 	EXPECT_EQ(-EINVAL, call(QUEUE_DESTROY, queue_destroy, sum->job.queue, 1));
@@ -141,28 +141,34 @@ TEST_F(abi, unknown_handles_are_enoent)
 	EXPECT_EQ(-ENOENT, wait_with(args.invalidates = ARRAY_OF(&range, 1)));
 }
 
-TEST_F(abi, bad_pointers_and_empty_arrays_are_refused)
+TEST_F(abi, empty_arrays_are_refused)
+{
+	EXPECT_EQ(-EINVAL, try_submit(self->npu.fd, &self->npu.sum.job, 0));
+	EXPECT_EQ(-EINVAL, submit_with(job.bindings.count = 0));
+	EXPECT_EQ(-EINVAL, create_with(args.word_count = 0));
+	ASSERT_TRUE(nothing_was_queued(&self->npu.sum));
+	EXPECT_EQ(-EINVAL, wait_with(args.jobs.count = 0));
+}
+
+TEST_F(abi, bad_pointers_are_refused)
 {
 	struct drm_salvo_job *read_only = mmap(NULL, sizeof(*read_only), PROT_READ | PROT_WRITE,
 					       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct drm_salvo_sync *no_sync = NULL;
 
+	NEED_KERNEL("wild pointers");
 	*read_only = self->npu.sum.job;
 	must(mprotect(read_only, sizeof(*read_only), PROT_READ));
 	EXPECT_EQ(-EFAULT, try_submit(self->npu.fd, read_only, 1));
 	EXPECT_EQ(-EFAULT, try_submit(self->npu.fd, NULL, 1));
-	EXPECT_EQ(-EINVAL, try_submit(self->npu.fd, &self->npu.sum.job, 0));
 	EXPECT_EQ(-EFAULT, submit_with(job.bindings.ptr = 0));
-	EXPECT_EQ(-EINVAL, submit_with(job.bindings.count = 0));
 	EXPECT_EQ(-EFAULT, submit_with(job.in_syncs = ARRAY_OF(no_sync, 1)));
 	EXPECT_EQ(-EFAULT, submit_with(job.out_syncs = ARRAY_OF(no_sync, 1)));
 	EXPECT_EQ(-EFAULT, create_with(args.words = 0));
 	EXPECT_EQ(-EFAULT, create_with(args.relocs.ptr = UINT64_MAX));
 	EXPECT_EQ(-EFAULT, create_with(args.slots.ptr = 0));
-	EXPECT_EQ(-EINVAL, create_with(args.word_count = 0));
 	ASSERT_TRUE(nothing_was_queued(&self->npu.sum));
 	EXPECT_EQ(-EFAULT, wait_with(args.jobs.ptr = 0));
-	EXPECT_EQ(-EINVAL, wait_with(args.jobs.count = 0));
 }
 
 TEST_F(abi, counts_past_their_limits_are_e2big)
@@ -217,6 +223,21 @@ TEST_F(abi, bindings_are_aligned_and_hold_their_slots)
 	EXPECT_EQ(0, submit_with(bindings[SLOT_OUT].offset = last_fit));
 }
 
+TEST_F(abi, a_slot_may_end_at_the_last_byte_of_its_buffer)
+{
+	struct source source;
+
+	for (int slot = 0; slot < SUM_SLOTS; slot++) {
+		source_sum(&source, TASKS);
+		source.slots[slot].size = getpagesize() - 64;
+		EXPECT_EQ(0, submit_with(job.program = program_from(self->npu.fd, &source);
+					 bindings[slot].offset = 64));
+		source.slots[slot].size++;
+		EXPECT_EQ(-ERANGE, submit_with(job.program = program_from(self->npu.fd, &source);
+					       bindings[slot].offset = 64));
+	}
+}
+
 TEST_F(abi, a_refusal_says_where_and_why)
 {
 	struct drm_salvo_program_create args;
@@ -264,9 +285,11 @@ TEST_F(abi, a_submit_queues_all_jobs_or_none)
 TEST_F(abi, privileged_choices_are_refused)
 {
 	int inline_result = create_with(args.dispatch = DRM_SALVO_DISPATCH_INLINE);
-	bool allowed = read_text("/sys/module/salvo/parameters/unsafe_inline")[0] == 'Y';
+	bool allowed;
 	u32 queue;
 
+	NEED_KERNEL("capabilities");
+	allowed = read_text("/sys/module/salvo/parameters/unsafe_inline")[0] == 'Y';
 	EXPECT_EQ(-EACCES, try_queue_create(self->npu.fd, 0, DRM_SALVO_PRIORITY_HIGH, &queue));
 	EXPECT_EQ(0, try_queue_create(self->npu.fd, 0, DRM_SALVO_PRIORITY_LOW, &queue));
 	EXPECT_EQ(allowed ? -EPERM : -EOPNOTSUPP, inline_result);

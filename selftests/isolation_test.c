@@ -97,24 +97,44 @@ TEST_F(isolation, handles_mean_nothing_in_another_file)
 	EXPECT_EQ(-ENOENT, try_submit(fd, &job, 1));
 }
 
-static int mappable_pages(int fd, u64 around)
+static int try_map_page(int fd, u64 offset)
 {
-	size_t page = getpagesize();
-	int count = 0;
-
-	for (u64 offset = around - 64 * page; offset < around + 64 * page; offset += page)
-		count += mmap(NULL, page, PROT_READ, MAP_SHARED, fd, offset) != MAP_FAILED;
-	return count;
+	return mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, offset) == MAP_FAILED ? -errno : 0;
 }
 
 TEST_F(isolation, only_a_clients_own_buffers_can_be_mapped)
 {
-	struct drm_salvo_bo_create own = { .size = 1 };
+	struct sum *own = &self->npu.sum, other;
+	u64 page = getpagesize(), first = UINT64_MAX, last = 0;
+	int mapped = 0, forbidden = 0;
 
-	/* Around it lie the other client's buffers, and the copies of that client's program. */
-	must(try_ioctl(self->npu.other_fd, DRM_IOCTL_SALVO_BO_CREATE, &own));
-	EXPECT_EQ(1, mappable_pages(self->npu.other_fd, own.mmap_offset));
-	EXPECT_GE(SUM_SLOTS, mappable_pages(self->npu.fd, own.mmap_offset));
+	NEED_KERNEL("mmap offsets that files share");
+	sum_init(&other, self->npu.other_fd, TASKS, 0);
+	ASSERT_TRUE(sum_runs(own) && sum_runs(&other));
+	for (int slot = 0; slot < SUM_SLOTS; slot++) {
+		ASSERT_EQ(0, try_map_page(own->fd, own->buffers[slot].mmap_offset));
+		ASSERT_EQ(-EACCES, try_map_page(own->fd, other.buffers[slot].mmap_offset));
+		first = min(first, own->buffers[slot].mmap_offset);
+		last = max(last, other.buffers[slot].mmap_offset);
+	}
+
+	for (u64 offset = first - 256 * page; offset < last + 256 * page; offset += page) {
+		int ret = try_map_page(own->fd, offset);
+
+		mapped += !ret;
+		forbidden += ret == -EACCES;
+	}
+	EXPECT_EQ(SUM_SLOTS, mapped);
+	/* The search must have met the kernel's copies of both programs, too. */
+	EXPECT_LE(SUM_SLOTS + 2, forbidden);
+}
+
+TEST_F(isolation, the_npu_cannot_write_the_kernels_copy)
+{
+	NEED_MODEL();
+	ASSERT_TRUE(sum_runs(&self->npu.sum));
+	EXPECT_LT(0, lab_count("command_read"));
+	EXPECT_EQ(0, lab_count("command_writable"));
 }
 
 TEST_F(isolation, clients_with_the_same_addresses_keep_their_own_data)

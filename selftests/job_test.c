@@ -24,27 +24,38 @@ FIXTURE_VARIANT_ADD(chain, longest) { DRM_SALVO_DISPATCH_LINKED, CHAIN_LIMIT, 1 
 FIXTURE_VARIANT_ADD(chain, cut) { DRM_SALVO_DISPATCH_LINKED, CHAIN_LIMIT + 1, 2 };
 FIXTURE_VARIANT_ADD(chain, stepped) { DRM_SALVO_DISPATCH_STEPPED, 54, 54 };
 
-TEST_F(chain, takes_one_interrupt_per_kick)
+static void init_chain(struct sum *sum, const struct npu *npu, u32 tasks, u32 dispatch)
 {
 	struct source source;
+
+	source_sum(&source, tasks);
+	source.dispatch = dispatch;
+	sum_init_from(sum, npu->fd, &source, npu->first_core);
+}
+
+TEST_F(chain, computes_every_task)
+{
 	struct sum sum;
 
-	source_sum(&source, variant->tasks);
-	source.dispatch = variant->dispatch;
-	sum_init_from(&sum, self->npu.fd, &source, self->npu.first_core);
-	ASSERT_TRUE(sum_runs(&sum));
-	if (!lab_present())
-		return;
+	init_chain(&sum, &self->npu, variant->tasks, variant->dispatch);
+	EXPECT_TRUE(sum_runs(&sum));
+}
 
-	/* A slow host could let the NPU fall asleep between two jobs; then measure again. */
-	for (int attempt = 0; attempt < 5 && (!attempt || lab_count("mmu") > 2 * variant->kicks);
-	     attempt++) {
-		sum_submit(&sum);
-		ASSERT_EQ(DRM_SALVO_VERDICT_DONE, verdict_of(sum.fd, &sum.job));
-		lab("clear");
-		sum_submit(&sum);
-		ASSERT_EQ(DRM_SALVO_VERDICT_DONE, verdict_of(sum.fd, &sum.job));
-	}
+TEST_F(chain, takes_one_interrupt_per_kick)
+{
+	struct sum sum, gated;
+
+	NEED_MODEL();
+	NEED_GATE(&self->npu);
+	/* A waiting job keeps the power on, so the second run finds its address space attached. */
+	sum_init(&gated, self->npu.fd, 1, 0);
+	behind_gate(&self->npu, &gated);
+	sum_submit(&gated);
+	init_chain(&sum, &self->npu, variant->tasks, variant->dispatch);
+	ASSERT_TRUE(sum_runs(&sum));
+
+	lab("clear");
+	ASSERT_TRUE(sum_runs(&sum));
 	EXPECT_GE(2 * variant->kicks, lab_count("mmu"));
 	EXPECT_GE(14 * variant->kicks, lab_count("mmio"));
 	EXPECT_EQ(variant->kicks, lab_count("kicks"));
@@ -66,21 +77,74 @@ TEST_F(job, every_core_runs_its_queue)
 		sum_init(&sum, self->npu.fd, TASKS, BIT(core));
 		EXPECT_TRUE(sum_runs(&sum));
 		snprintf(counter, sizeof(counter), "core%d_bytes", core);
-		if (lab_present())
+		if (model_present())
 			EXPECT_EQ(SUM_SLOTS * TASKS * SUM_TASK_BYTES, lab_count(counter));
 	}
 }
 
+static bool follows_its_bindings(const struct npu *npu, u32 tasks)
+{
+	struct sum first, second;
+	bool right = true;
+
+	sum_init(&first, npu->fd, tasks, npu->first_core);
+	sum_init(&second, npu->fd, tasks, npu->first_core);
+	second.job.program = first.job.program;
+	for (int round = 0; round < 2; round++)
+		right &= sum_runs(&first) && sum_runs(&second) && sum_is_right(&first);
+	return right;
+}
+
 TEST_F(job, a_program_follows_its_bindings)
 {
-	struct sum *first = &self->npu.sum, second;
+	EXPECT_TRUE(follows_its_bindings(&self->npu, TASKS));
+}
 
-	sum_init(&second, first->fd, TASKS, self->npu.first_core);
-	second.job.program = first->job.program;
-	for (int round = 0; round < 2; round++) {
-		EXPECT_TRUE(sum_runs(first));
-		EXPECT_TRUE(sum_runs(&second));
-		EXPECT_TRUE(sum_is_right(first));
+/* It has too many addresses to patch with interrupts off. */
+TEST_F(job, a_long_program_follows_its_bindings)
+{
+	struct sum gated;
+
+	NEED_GATE(&self->npu);
+	/* With the power kept on, only the patching stands between a job and its kick. */
+	sum_init(&gated, self->npu.fd, 1, 0);
+	behind_gate(&self->npu, &gated);
+	sum_submit(&gated);
+	EXPECT_TRUE(follows_its_bindings(&self->npu, 400));
+}
+
+TEST_F(job, jobs_of_one_program_overlap_with_their_own_buffers)
+{
+	int cores = __builtin_popcount(self->npu.cores);
+	struct drm_salvo_job jobs[3];
+	struct sum sums[3];
+
+	/* Each task's words are fetched only when the one before it has ended. */
+	if (model_present())
+		lab_task_ns(50 * MS);
+	for (int i = 0; i < cores; i++) {
+		sum_init(&sums[i], self->npu.fd, TASKS, 0);
+		jobs[i] = sums[i].job;
+		jobs[i].program = self->npu.sum.job.program;
+	}
+	ASSERT_EQ(0, try_submit(self->npu.fd, jobs, cores));
+	for (int i = 0; i < cores; i++) {
+		sums[i].job.seqno = jobs[i].seqno;
+		EXPECT_TRUE(sum_completes(&sums[i]));
+	}
+}
+
+TEST_F(job, each_slot_can_be_rebound_alone)
+{
+	struct sum *sum = &self->npu.sum;
+	size_t size = sum->buffers[SLOT_OUT].size;
+
+	for (int slot = 0; slot < SUM_SLOTS; slot++) {
+		ASSERT_TRUE(sum_runs(sum));
+		/* The old buffer stays, with the old contents. */
+		sum->buffers[slot] = buffer_create(sum->fd, size);
+		sum->bindings[slot].handle = sum->buffers[slot].handle;
+		EXPECT_TRUE(sum_runs(sum));
 	}
 }
 

@@ -67,16 +67,19 @@ TEST_F(lifetime, closing_cancels_what_has_not_started)
 	EXPECT_EQ(0, sync_file_status(fence, SETTLE_NS));
 	gate_open(&self->npu.gate);
 	EXPECT_EQ(-ECANCELED, sync_file_status(fence, PATIENCE_NS));
-	EXPECT_TRUE(eventually(npu_is_asleep()));
+	if (!node_is_fake())
+		EXPECT_TRUE(eventually(npu_is_asleep()));
 }
 
 TEST_F(lifetime, a_running_job_and_an_export_outlive_their_file)
 {
 	struct sum *sum = &self->npu.sum, heir;
-	int dma_buf = buffer_export(sum->fd, sum->buffers[SLOT_OUT].handle), fence;
 	size_t size = sum->buffers[SLOT_OUT].size;
+	int dma_buf, fence;
 	u32 handle;
 
+	NEED_KERNEL("PRIME");
+	dma_buf = buffer_export(sum->fd, sum->buffers[SLOT_OUT].handle);
 	slow_down();
 	fence = sum_submit_fenced(sum);
 	ASSERT_TRUE(eventually(sync_file_status(fence, 0) || (lab_present() && lab_count("busy"))));
@@ -94,6 +97,7 @@ TEST_F(lifetime_as_root, a_killed_client_costs_nobody_else)
 	int ready[2];
 	pid_t victim;
 
+	NEED_KERNEL("an NPU that processes share");
 	slow_down();
 	must(pipe(ready));
 	victim = must(fork());
@@ -120,8 +124,25 @@ TEST_F(lifetime_as_root, a_killed_client_costs_nobody_else)
 
 TEST(opening_and_closing_leaves_nothing)
 {
+	NEED_KERNEL("sysfs");
 	for (int i = 0; i < 50; i++)
 		ASSERT_TRUE(a_new_client_works());
+	EXPECT_TRUE(eventually(npu_is_unused()));
+}
+
+TEST(a_refused_job_holds_nothing)
+{
+	struct drm_salvo_sync no_such_syncobj = { .handle = 12345 };
+	struct drm_salvo_job jobs[2];
+	struct sum sum;
+
+	NEED_KERNEL("sysfs");
+	sum_init(&sum, must(try_open_npu()), TASKS, 0);
+	jobs[0] = sum.job;
+	jobs[1] = sum.job;
+	jobs[1].out_syncs = ARRAY_OF(&no_such_syncobj, 1);
+	EXPECT_EQ(-ENOENT, try_submit(sum.fd, jobs, 2));
+	close_client(&sum);
 	EXPECT_TRUE(eventually(npu_is_unused()));
 }
 
@@ -209,9 +230,11 @@ TEST(only_cores_with_an_iommu_are_bound)
 {
 	int fd = must(try_open_npu());
 	const char *cores[3];
-	size_t count = list_cores(cores);
 	char path[128];
+	size_t count;
 
+	NEED_KERNEL("sysfs");
+	count = list_cores(cores);
 	EXPECT_EQ(count, __builtin_popcount(get_param(fd, DRM_SALVO_PARAM_CORE_MASK)));
 	for (size_t i = 0; i < count; i++) {
 		snprintf(path, sizeof(path), DRIVER_SYSFS "/%s/iommu_group", cores[i]);
@@ -230,7 +253,8 @@ TEST(a_sync_file_outlives_its_file_and_device_and_pins_the_module)
 	struct sum sum;
 	int fence;
 
-	NEED(!geteuid() && exists("/sys/module/salvo/refcnt"), "root and salvo as a module");
+	NEED_ROOT();
+	NEED(exists("/sys/module/salvo/refcnt"), "salvo as a module");
 	list_cores(cores);
 	sum_init(&sum, must(try_open_npu()), TASKS, 0);
 	fence = sum_submit_fenced(&sum);
@@ -250,7 +274,8 @@ TEST(a_sync_file_outlives_its_file_and_device_and_pins_the_module)
 
 TEST(the_module_reloads_straight_after_a_job)
 {
-	NEED(!geteuid() && exists("/sys/module/salvo/refcnt"), "root and salvo as a module");
+	NEED_ROOT();
+	NEED(exists("/sys/module/salvo/refcnt"), "salvo as a module");
 	for (int round = 0; round < 3; round++) {
 		ASSERT_TRUE(a_new_client_works());
 		ASSERT_TRUE(eventually(!try_unload()));

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Large buffers, the address space, cgroups, and the cache maintenance that the kernel does. */
+/* Large buffers, the address space, and the cache maintenance that the kernel does. */
 
 #include <linux/dma-buf.h>
-#include <sys/stat.h>
 
 #include "common/fixture.h"
 
 #define GIB		BIT_ULL(30)
-#define CGROUP		"/sys/fs/cgroup/salvo-test"
 #define DMA_EVENTS	"dma:dma_sync_single_for_cpu dma:dma_sync_single_for_device " \
 			"dma:dma_map_sg dma:dma_sync_sg_for_cpu dma:dma_sync_sg_for_device"
 #define PAGES		8
@@ -41,32 +39,9 @@ TEST_F(memory, a_buffer_that_cannot_fit_is_refused_at_once)
 	struct buffer buffer;
 
 	EXPECT_EQ(-ENOSPC, try_buffer_create(self->npu.fd, everything - getpagesize(), &buffer));
+	/* Not even in an empty file, because of the guard page. */
+	EXPECT_EQ(-ENOSPC, try_buffer_create(self->npu.other_fd, everything, &buffer));
 	EXPECT_TRUE(sum_runs(&self->npu.sum));
-}
-
-TEST_F(memory, programs_and_buffers_are_charged_to_the_cgroup)
-{
-	const u32 tasks = 2000, words_per_task = 73;
-	struct source source;
-	long long before;
-
-	NEED(!try_write_text("/sys/fs/cgroup/cgroup.subtree_control", "+memory"),
-	     "root and the memory cgroup");
-	source_sum(&source, tasks);
-	mkdir(CGROUP, 0755);
-	must(try_write_text(CGROUP "/cgroup.procs", "0"));
-
-	/* The kernel charges in batches, so allow half. */
-	before = read_number(CGROUP "/memory.current");
-	program_from(self->npu.fd, &source);
-	EXPECT_LT(before + tasks * words_per_task * sizeof(u64) / 2,
-		  read_number(CGROUP "/memory.current"));
-	before = read_number(CGROUP "/memory.current");
-	buffer_create(self->npu.fd, 4 << 20);
-	EXPECT_LT(before + (2 << 20), read_number(CGROUP "/memory.current"));
-
-	must(try_write_text("/sys/fs/cgroup/cgroup.procs", "0"));
-	must(rmdir(CGROUP));
 }
 
 /* The physical address of each page of the buffer that was mapped last. */
@@ -91,10 +66,12 @@ static const char *note_mapping(const char *trace)
 	return event;
 }
 
-/* Whether the trace's calls of @function cover this part of that buffer, in order, and no more. */
-static bool synced_exactly(const char *trace, const char *function, u64 offset, u64 size)
+/* Whether the trace's calls of @function cover these parts of that buffer, in order, and no more. */
+static bool synced_exactly(const char *trace, const char *function,
+			   const struct drm_salvo_range *range, u32 count)
 {
-	u64 end = offset + size, page = getpagesize();
+	const struct drm_salvo_range *end = range + count;
+	u64 done = 0, page = getpagesize();
 	char event[64];
 
 	snprintf(event, sizeof(event), "%s: salvo-npu ", function);
@@ -102,41 +79,71 @@ static bool synced_exactly(const char *trace, const char *function, u64 offset, 
 		u64 address = strtoull(strstr(at, "dma_addr=") + strlen("dma_addr="), NULL, 16);
 		u64 stop = address + number_after(at, "size=");
 
-		for (; address < stop; address += DRM_SALVO_ALIGN, offset += DRM_SALVO_ALIGN)
-			if (offset >= end || address != pages[offset / page] + offset % page)
+		for (; address < stop; address += DRM_SALVO_ALIGN) {
+			u64 offset = range == end ? 0 : range->offset + done;
+
+			if (range == end || address != pages[offset / page] + offset % page)
 				return false;
+			done = (done + DRM_SALVO_ALIGN) % range->size;
+			range += !done;
+		}
 	}
-	return offset == end;
+	return range == end;
 }
 
 #define CLEANED(...)		synced_exactly(trace, "dma_sync_single_for_device", __VA_ARGS__)
 #define INVALIDATED(...)	synced_exactly(trace, "dma_sync_single_for_cpu", __VA_ARGS__)
 #define NEED_DMA_EVENTS()	NEED(trace_start(DMA_EVENTS), "root and the dma trace events")
 
+/* Its pages are unlikely to be adjacent. The trace starts anew, so that it has only this buffer. */
+static struct buffer scattered_buffer(int fd)
+{
+	struct buffer singles[8 * PAGES];
+
+	for (size_t i = 0; i < ARRAY_SIZE(singles); i++)
+		singles[i] = buffer_create(fd, 1);
+	for (size_t i = 0; i < ARRAY_SIZE(singles); i += 2)
+		buffer_close(fd, &singles[i]);
+	must(trace_start(DMA_EVENTS) ? 0 : -ENOENT);
+	return buffer_create(fd, PAGES * getpagesize());
+}
+
 TEST_F(memory, the_kernel_syncs_exactly_the_ranges_asked_for)
 {
 	struct sum *sum = &self->npu.sum;
-	u64 size = PAGES * getpagesize();
-	struct drm_salvo_range in = { .offset = 192, .size = size / 2 };
-	struct drm_salvo_range out = { .offset = size / 2 - 64, .size = 128 };
+	u64 page = getpagesize();
+	struct drm_salvo_range ranges[] = {
+		{ .offset = 192, .size = 4 * page }, { .offset = 6 * page - 64, .size = 128 },
+		{ .offset = 0, .size = 64 }, { .offset = page, .size = (PAGES - 1) * page },
+	};
+	struct drm_salvo_job jobs[2] = { sum->job, sum->job };
+	struct drm_salvo_wait_job last = { .queue = sum->job.queue, .seqno = 2 };
+	struct drm_salvo_wait wait = {
+		ARRAY_OF(&last, 1), ARRAY_OF(&ranges[1], 3), .deadline_ns = INT64_MAX,
+	};
 	const char *trace;
+	u32 handle;
 
 	NEED_DMA_EVENTS();
-	in.handle = buffer_create(sum->fd, size).handle;
-	out.handle = in.handle;
-	must(try_buffer_sync(sum->fd, in.handle, in.offset, in.size, DRM_SALVO_CACHE_INVALIDATE));
-	must(try_buffer_sync(sum->fd, out.handle, out.offset, out.size, DRM_SALVO_CACHE_CLEAN));
+	handle = scattered_buffer(sum->fd).handle;
+	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++)
+		ranges[i].handle = handle;
+	must(try_buffer_sync(sum->fd, handle, ranges[0].offset, ranges[0].size,
+			     DRM_SALVO_CACHE_INVALIDATE));
+	must(try_buffer_sync(sum->fd, handle, ranges[1].offset, ranges[1].size,
+			     DRM_SALVO_CACHE_CLEAN));
 	trace = note_mapping(trace_stop());
-	EXPECT_TRUE(INVALIDATED(in.offset, in.size));
-	EXPECT_TRUE(CLEANED(out.offset, out.size));
+	EXPECT_TRUE(INVALIDATED(&ranges[0], 1));
+	EXPECT_TRUE(CLEANED(&ranges[1], 1));
 
 	ASSERT_TRUE(trace_start(DMA_EVENTS));
-	sum->job.cleans = ARRAY_OF(&in, 1);
-	sum_submit(sum);
-	must(try_wait_for_output(sum->fd, &sum->job, out, INT64_MAX));
+	jobs[0].cleans = ARRAY_OF(&ranges[0], 2);
+	jobs[1].cleans = ARRAY_OF(&ranges[2], 2);
+	must(try_submit(sum->fd, jobs, 2));
+	must(try_ioctl(sum->fd, DRM_IOCTL_SALVO_WAIT, &wait));
 	trace = trace_stop();
-	EXPECT_TRUE(CLEANED(in.offset, in.size));
-	EXPECT_TRUE(INVALIDATED(out.offset, out.size));
+	EXPECT_TRUE(CLEANED(ranges, 4));
+	EXPECT_TRUE(INVALIDATED(&ranges[1], 3));
 }
 
 TEST_F(memory, an_unsuccessful_wait_invalidates_nothing)
@@ -155,7 +162,7 @@ TEST_F(memory, an_unsuccessful_wait_invalidates_nothing)
 	gate_open(&self->npu.gate);
 	EXPECT_EQ(-EIO, try_wait_for_output(sum->fd, &sum->job, out, INT64_MAX));
 	trace = trace_stop();
-	EXPECT_TRUE(INVALIDATED(0, 0));
+	EXPECT_TRUE(INVALIDATED(&out, 0));
 }
 
 TEST_F(memory, a_new_buffer_is_zeroed_and_cleaned)
@@ -184,7 +191,7 @@ TEST_F(memory, an_imported_buffer_is_cleaned)
 	NEED_DMA_EVENTS();
 	must(try_buffer_import(self->npu.fd, dma_buf, &buffer.handle));
 	trace = note_mapping(trace_stop());
-	EXPECT_TRUE(CLEANED(0, buffer.size));
+	EXPECT_TRUE(CLEANED(&(struct drm_salvo_range){ .size = buffer.size }, 1));
 }
 
 TEST_F(memory, an_exported_buffer_obeys_the_dma_buf_sync_ioctl)

@@ -63,7 +63,7 @@ TEST_F(fault, fails_its_job_and_no_other_client)
 	struct drm_salvo_wait_job failed = { .queue = sum->job.queue, .seqno = 1 };
 	bool located = variant->verdict == DRM_SALVO_VERDICT_FAULTED;
 
-	NEED_LAB();
+	NEED_MODEL();
 	sum_init(&same_core, self->npu.other_fd, TASKS, self->npu.first_core);
 	sum_init(&any_core, self->npu.other_fd, TASKS, 0);
 	lab("%s", variant->model_switch);
@@ -87,7 +87,8 @@ TEST_F(fault, fails_its_job_and_no_other_client)
 	EXPECT_TRUE(sum_completes(&any_core));
 	EXPECT_TRUE(sum_runs(sum));
 	EXPECT_EQ(1, lab_count("resets"));
-	EXPECT_TRUE(eventually(npu_is_asleep()));
+	if (lab_present())
+		EXPECT_TRUE(eventually(npu_is_asleep()));
 }
 
 TEST_F(recovery, a_reset_leaves_the_other_cores_running)
@@ -95,7 +96,7 @@ TEST_F(recovery, a_reset_leaves_the_other_cores_running)
 	u32 other_cores = self->npu.cores & ~self->npu.first_core;
 	struct sum *bad = &self->npu.sum, slow;
 
-	NEED_LAB();
+	NEED_MODEL();
 	NEED(other_cores, "two cores");
 	sum_init(&slow, bad->fd, 100, other_cores);
 	bad->job.program = marked_program(bad->fd, LINKED);
@@ -104,6 +105,24 @@ TEST_F(recovery, a_reset_leaves_the_other_cores_running)
 	sum_submit(&slow);
 	sum_submit(bad);
 	EXPECT_EQ(DRM_SALVO_VERDICT_DEVICE_ERROR, verdict_of(bad->fd, &bad->job));
+	EXPECT_TRUE(sum_completes(&slow));
+	EXPECT_EQ(1, lab_count("resets"));
+}
+
+TEST_F(recovery, a_fault_leaves_the_other_cores_running)
+{
+	u32 other_cores = self->npu.cores & ~self->npu.first_core;
+	struct sum *bad = &self->npu.sum, slow;
+
+	NEED_MODEL();
+	NEED(other_cores, "two cores");
+	sum_init(&slow, self->npu.other_fd, 100, other_cores);
+	bad->job.program = marked_program(bad->fd, LINKED);
+	lab("inject=iommu-fault,marker=1");
+	lab_task_ns(4 * MS);
+	sum_submit(&slow);
+	sum_submit(bad);
+	EXPECT_EQ(DRM_SALVO_VERDICT_FAULTED, verdict_of(bad->fd, &bad->job));
 	EXPECT_TRUE(sum_completes(&slow));
 	EXPECT_EQ(1, lab_count("resets"));
 }
@@ -267,7 +286,7 @@ TEST_F(recovery, a_failed_attach_fails_only_that_job)
 
 TEST_F(recovery, a_stray_interrupt_retires_nothing)
 {
-	NEED_LAB();
+	NEED_MODEL();
 	lab_task_ns(20 * MS);
 	lab("inject=spurious-irq,task=1");
 	EXPECT_TRUE(sum_runs(&self->npu.sum));

@@ -27,7 +27,7 @@ TEST_F(sharing, one_client_keeps_every_core_busy)
 	struct drm_salvo_job jobs[3];
 	struct sum sums[3];
 
-	NEED_LAB();
+	NEED_MODEL();
 	/* No queue names a core, so the scheduler has to spread them. */
 	for (int i = 0; i < cores; i++) {
 		sum_init(&sums[i], self->npu.fd, 1, 0);
@@ -161,6 +161,7 @@ TEST_F(sharing, fdinfo_charges_time_to_its_client)
 	int fd = self->npu.fd, idle = self->npu.other_fd;
 	s64 start = now_ns(), busy;
 
+	NEED_KERNEL("fdinfo");
 	if (lab_present())
 		lab_task_ns(5 * MS);
 	ASSERT_TRUE(sum_runs(&self->npu.sum));
@@ -187,7 +188,8 @@ TEST_F(sharing_as_root, tracepoints_follow_a_job)
 {
 	const char *trace, *submit, *kick, *done;
 
-	NEED(trace_start("salvo:*"), "root and tracing");
+	NEED_ROOT();
+	NEED(trace_start("salvo:*"), "tracing");
 	ASSERT_TRUE(sum_runs(&self->npu.sum));
 	trace = trace_stop();
 	submit = strstr(trace, "salvo_submit:");

@@ -170,10 +170,12 @@ TEST_F(sync, jobs_of_one_submit_are_ordered_only_by_their_queues)
 TEST_F(sync, exported_buffers_show_read_and_write_fences)
 {
 	struct sum *sum = &self->npu.sum;
-	int in = buffer_export(sum->fd, sum->buffers[SLOT_A].handle);
-	int both = buffer_export(sum->fd, sum->buffers[SLOT_B].handle);
+	int in, both;
 
+	NEED_KERNEL("PRIME");
 	NEED_GATE(&self->npu);
+	in = buffer_export(sum->fd, sum->buffers[SLOT_A].handle);
+	both = buffer_export(sum->fd, sum->buffers[SLOT_B].handle);
 	sum->bindings[SLOT_OUT] = sum->bindings[SLOT_B];
 	sum->bindings[SLOT_OUT].offset = sum->buffers[SLOT_B].size;
 	submit_gated(&self->npu);
@@ -185,8 +187,10 @@ TEST_F(sync, exported_buffers_show_read_and_write_fences)
 TEST_F(sync, a_buffer_of_another_client_can_be_imported)
 {
 	struct sum *owner = &self->npu.sum, importer;
-	int dma_buf = buffer_export(owner->fd, owner->buffers[SLOT_OUT].handle);
+	int dma_buf;
 
+	NEED_KERNEL("PRIME");
+	dma_buf = buffer_export(owner->fd, owner->buffers[SLOT_OUT].handle);
 	sum_init(&importer, self->npu.other_fd, TASKS, 0);
 	ASSERT_EQ(0, try_buffer_import(importer.fd, dma_buf, &importer.bindings[SLOT_OUT].handle));
 	sum_refill(&importer, owner->seed);
@@ -201,8 +205,10 @@ TEST_F(sync_as_root, a_udmabuf_can_be_imported_and_its_fences_count)
 	struct sum *sum = &self->npu.sum;
 	u32 *handle = &sum->bindings[SLOT_OUT].handle;
 	void *data;
-	int dma_buf = try_udmabuf_create(getpagesize(), &data);
+	int dma_buf;
 
+	NEED_KERNEL("PRIME");
+	dma_buf = try_udmabuf_create(getpagesize(), &data);
 	NEED(dma_buf >= 0, "udmabuf");
 	NEED_GATE(&self->npu);
 	ASSERT_EQ(0, try_buffer_import(sum->fd, dma_buf, handle));
@@ -255,6 +261,93 @@ TEST_F(sync, an_error_cancels_explicit_dependents_only)
 	EXPECT_TRUE(sum_runs(&binary));
 }
 
+TEST_F(sync, a_cancelled_job_spares_later_submits)
+{
+	struct sum *sum = &self->npu.sum;
+	struct drm_salvo_job jobs[2] = { sum->job };
+
+	NEED_MODEL();
+	NEED_GATE(&self->npu);
+	jobs[0].program = failing_program(sum->fd, 0);
+	behind_gate(&self->npu, sum);
+	jobs[1] = sum->job;
+	must(try_submit(sum->fd, jobs, 2));
+	ASSERT_EQ(DRM_SALVO_VERDICT_DEVICE_ERROR, verdict_of(sum->fd, &jobs[0]));
+
+	sum_submit(sum);
+	gate_open(&self->npu.gate);
+	EXPECT_EQ(DRM_SALVO_VERDICT_CANCELLED, verdict_of(sum->fd, &jobs[1]));
+	EXPECT_TRUE(sum_completes(sum));
+}
+
+TEST_F(sync, a_queue_remembers_each_verdict)
+{
+	static const bool fails[] = { false, true, false, false, true, true, false };
+	struct sum *sum = &self->npu.sum;
+	u32 programs[2] = { sum->job.program };
+
+	NEED_MODEL();
+	programs[true] = failing_program(sum->fd, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(fails); i++) {
+		sum->job.program = programs[fails[i]];
+		sum_submit(sum);
+		verdict_of(sum->fd, &sum->job);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(fails); i++) {
+		sum->job.seqno = i + 1;
+		EXPECT_EQ(fails[i] ? DRM_SALVO_VERDICT_DEVICE_ERROR : DRM_SALVO_VERDICT_DONE,
+			  verdict_within(sum->fd, &sum->job, 0));
+	}
+}
+
+TEST_F(sync, a_point_waits_for_the_points_before_it)
+{
+	struct sum *first = &self->npu.sum, second, waiter;
+	u32 timeline = syncobj_create(first->fd);
+
+	NEED_GATE(&self->npu);
+	sum_signal(first, timeline, 1);
+	submit_gated(&self->npu);
+	sum_init(&second, first->fd, TASKS, 0);
+	sum_signal(&second, timeline, 2);
+	ASSERT_TRUE(sum_runs(&second));
+
+	sum_init(&waiter, first->fd, TASKS, 0);
+	sum_after(&waiter, timeline, 2);
+	sum_submit(&waiter);
+	EXPECT_TRUE(stays_pending(&waiter));
+	gate_open(&self->npu.gate);
+	EXPECT_TRUE(sum_completes(&waiter));
+}
+
+TEST_F(sync_as_root, a_job_waits_for_the_later_of_two_on_one_queue)
+{
+	struct sum *earlier = &self->npu.sum, later, readers[2];
+	struct gate second_gate;
+
+	NEED(self->npu.has_gate && gate_close(&second_gate), "sw_sync or vgem");
+	submit_gated(&self->npu);
+	sum_init(&later, earlier->fd, TASKS, 0);
+	later.job.queue = earlier->job.queue;
+	sum_after(&later, syncobj_from_sync_file(later.fd, second_gate.sync_file), 0);
+	sum_submit(&later);
+
+	/* One meets the two fences in their order, and the other in reverse. */
+	for (int i = 0; i < 2; i++) {
+		sum_init(&readers[i], later.fd, TASKS, 0);
+		readers[i].bindings[i] = earlier->bindings[SLOT_OUT];
+		readers[i].bindings[!i] = later.bindings[SLOT_OUT];
+		sum_submit(&readers[i]);
+	}
+	gate_open(&self->npu.gate);
+	ASSERT_TRUE(sum_completes(earlier));
+	EXPECT_TRUE(stays_pending(&readers[0]));
+	EXPECT_TRUE(stays_pending(&readers[1]));
+	gate_open(&second_gate);
+	for (int i = 0; i < 2; i++)
+		EXPECT_EQ(DRM_SALVO_VERDICT_DONE, verdict_of(later.fd, &readers[i].job));
+}
+
 static void ignore_signal(int number __maybe_unused)
 {
 }
@@ -263,6 +356,7 @@ TEST_F(sync, a_signal_interrupts_a_wait)
 {
 	struct drm_salvo_wait_job job = { .queue = self->npu.sum.job.queue, .seqno = 1 };
 
+	NEED_KERNEL("signals in a wait");
 	NEED_GATE(&self->npu);
 	submit_gated(&self->npu);
 	must(sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore_signal }, NULL));

@@ -38,13 +38,13 @@ static inline void npu_setup(struct npu *npu)
 	npu->first_core = npu->cores & -npu->cores;
 	npu->has_gate = gate_close(&npu->gate);
 	sum_init(&npu->sum, npu->fd, TASKS, npu->first_core);
-	if (lab_present())
+	if (model_present())
 		lab_reset();
 }
 
 static inline void npu_teardown(void)
 {
-	if (lab_present())
+	if (model_present())
 		lab_reset();
 }
 
@@ -65,13 +65,26 @@ static inline void npu_teardown(void)
 } while (0)
 
 #define NEED_GATE(npu)	NEED((npu)->has_gate, "sw_sync or vgem")
-#define NEED_LAB()	NEED(lab_present(), "the model")
-#define NEED_ROOT()	NEED(!geteuid(), "root")
+#define NEED_MODEL()	NEED(model_present(), "the model")
+#define NEED_LAB()	NEED(lab_present(), "the lab")
+#define NEED_ROOT()	NEED(!geteuid() && !node_is_fake(), "root and the driver")
+/* For what the fake node leaves out. */
+#define NEED_KERNEL(what) NEED(!node_is_fake(), "the kernel, for " what)
 
 /* Hold the next job of @sum back until the gate opens. */
 static inline void behind_gate(struct npu *npu, struct sum *sum)
 {
 	sum_after(sum, syncobj_from_sync_file(sum->fd, npu->gate.sync_file), 0);
+}
+
+/* A program whose tasks end in a DMA error, from @task on. It needs the model. */
+static inline u32 failing_program(int fd, u32 task)
+{
+	struct source source;
+
+	lab("inject=dma-error,marker=1");
+	source_marked_sum(&source, TASKS, task, 1);
+	return program_from(fd, &source);
 }
 
 static inline bool stays_pending(struct sum *sum)

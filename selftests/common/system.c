@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -103,7 +104,7 @@ long long number_after(const char *text, const char *key)
 
 void drop_privileges(void)
 {
-	if (geteuid())
+	if (geteuid() || node_is_fake())
 		return;
 	must(setgroups(0, NULL));
 	must(setgid(NOBODY));
@@ -157,6 +158,11 @@ bool gate_close(struct gate *gate)
 	const char *card;
 	char node[64];
 
+	if (node_is_fake()) {
+		*gate = (struct gate){ .fd = -1, .sync_file = atoi(lab("gate=new")) };
+		return true;
+	}
+
 	*gate = (struct gate){ .fd = try_open("/sys/kernel/debug/sync/sw_sync", O_RDWR) };
 	if (gate->fd >= 0) {
 		close_with_sw_sync(gate);
@@ -177,7 +183,9 @@ void gate_open(struct gate *gate)
 {
 	u32 signal[2] = { gate->vgem_fence };
 
-	if (gate->vgem_fence)
+	if (node_is_fake())
+		lab("gate=%d", gate->sync_file);
+	else if (gate->vgem_fence)
 		must(try_ioctl(gate->fd, VGEM_FENCE_SIGNAL, signal));
 	else
 		must(try_ioctl(gate->fd, SW_SYNC_ADVANCE, &(u32){ 1 }));
@@ -219,14 +227,49 @@ bool lab_present(void)
 	return exists(LAB_CONTROL);
 }
 
+static void *fake_node_control(void)
+{
+	return dlsym(RTLD_DEFAULT, "salvo_sim_control");
+}
+
+bool node_is_fake(void)
+{
+	return fake_node_control();
+}
+
+bool model_present(void)
+{
+	return node_is_fake() || lab_present();
+}
+
+static const char *tell_fake_node(const char *command)
+{
+	bool (*control)(const char *command, char *reply, size_t size) = fake_node_control();
+	static char reply[1024];
+	size_t length;
+
+	must_succeed(control(command, reply, sizeof(reply) - 1) ? 0 : -EINVAL, command, __FILE__,
+		     __LINE__);
+	/* As the lab's replies end. */
+	length = strlen(reply);
+	memcpy(reply + length, "\n", sizeof("\n"));
+	return reply;
+}
+
 const char *lab(const char *format, ...)
 {
-	int fd = must(try_open(LAB_CONTROL, O_RDWR));
+	char command[256];
 	va_list args;
+	int fd;
 
 	va_start(args, format);
-	must_succeed(vdprintf(fd, format, args), format, __FILE__, __LINE__);
+	vsnprintf(command, sizeof(command), format, args);
 	va_end(args);
+	if (node_is_fake())
+		return tell_fake_node(command);
+
+	fd = must(try_open(LAB_CONTROL, O_RDWR));
+	must_succeed(dprintf(fd, "%s", command), command, __FILE__, __LINE__);
 	return read_and_close(fd);
 }
 

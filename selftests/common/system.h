@@ -32,7 +32,7 @@ bool npu_is_asleep(void);
 /* Asleep, with no PM reference left and no file, buffer or fence holding the module. */
 bool npu_is_unused(void);
 
-/* A fence that the test signals, from sw_sync or else vgem. */
+/* A fence that the test signals, from sw_sync, vgem or the fake node. */
 struct gate {
 	int fd;
 	u32 vgem_fence;
@@ -50,6 +50,10 @@ bool trace_start(const char *events);
 const char *trace_stop(void);
 
 bool lab_present(void);
+/* Under salvo-sim, which has the model but no kernel. */
+bool node_is_fake(void);
+/* Whether lab() and the three functions after it work. */
+bool model_present(void);
 __printf(1, 2) const char *lab(const char *format, ...);
 void lab_task_ns(s64 ns);
 /* One of the model's counters or statistics. */

@@ -43,10 +43,11 @@ int try_ioctl(int fd, unsigned long request, void *argument)
 
 int try_open_npu(void)
 {
+	const char *named = getenv("SALVO_DEVICE");
 	int found = -ENOENT;
 	glob_t nodes;
 
-	if (glob("/dev/{accel/accel,dri/renderD}*", GLOB_BRACE, NULL, &nodes))
+	if (glob(named ?: "/dev/{accel/accel,dri/renderD}*", GLOB_BRACE, NULL, &nodes))
 		return found;
 
 	for (size_t i = 0; i < nodes.gl_pathc && found < 0; i++) {
@@ -84,6 +85,7 @@ int try_buffer_create(int fd, u64 size, struct buffer *buffer)
 		.handle = args.handle,
 		.size = size,
 		.data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, args.mmap_offset),
+		.mmap_offset = args.mmap_offset,
 	};
 	return buffer->data == MAP_FAILED ? -errno : 0;
 }

@@ -20,6 +20,7 @@ struct buffer {
 	u32 handle;
 	size_t size;
 	void *data;
+	u64 mmap_offset;
 };
 
 #define must(call) must_succeed(call, #call, __FILE__, __LINE__)
@@ -30,6 +31,7 @@ s64 now_ns(void);
 void sleep_ns(s64 ns);
 
 int try_ioctl(int fd, unsigned long request, void *argument);
+/* The node that SALVO_DEVICE names, or else the first of salvo's. */
 int try_open_npu(void);
 u64 get_param(int fd, enum drm_salvo_param param);
 

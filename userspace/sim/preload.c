@@ -329,6 +329,8 @@ EXPORTED bool salvo_sim_control(const char *command, char *reply, size_t size)
 	error = start();
 	if (error)
 		snprintf(reply, size, "no fake node: %s", strerror(-error));
+	else if (!strncmp(command, "gate=", strlen("gate=")))
+		done = gate_control(command + strlen("gate="), reply, size);
 	else
 		done = scheduler_control(command, reply, size);
 	sim_unlock();

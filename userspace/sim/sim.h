@@ -19,6 +19,7 @@
 struct fence {
 	unsigned int refs;
 	bool signalled;
+	bool is_gate;
 	int error;
 };
 
@@ -243,6 +244,9 @@ void fence_signal(struct fence *fence, int error);
 /* Signals once both have. It takes the error of @second, or with @either that of @first too. */
 struct fence *fence_join(struct fence *first, struct fence *second, bool either);
 void fences_forget(void);
+
+/* gate.c. "new" replies with the descriptor of a sync file, and that number signals it. */
+bool gate_control(const char *value, char *reply, size_t size);
 
 /* sync_file.c */
 int fence_export(struct fence *fence, int *fd);

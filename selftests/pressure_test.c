@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: MIT
+/* Who pays for memory, who dies for it, and how soon. */
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "common/fixture.h"
+
+#define CGROUP	"/sys/fs/cgroup/salvo-test"
+#define MIB	(1 << 20)
+
+FIXTURE(pressure) { struct npu npu; };
+
+static bool remove_cgroup(void)
+{
+	try_write_text(CGROUP "/cgroup.kill", "1");
+	return eventually(!rmdir(CGROUP) || errno == ENOENT);
+}
+
+FIXTURE_SETUP(pressure)
+{
+	NEED_ROOT();
+	NEED(!try_write_text("/sys/fs/cgroup/cgroup.subtree_control", "+memory"),
+	     "the memory cgroup");
+	npu_setup(&self->npu);
+	ASSERT_TRUE(remove_cgroup());
+	must(mkdir(CGROUP, 0755));
+}
+
+FIXTURE_TEARDOWN(pressure)
+{
+	must(try_write_text("/sys/fs/cgroup/cgroup.procs", "0"));
+	EXPECT_TRUE(remove_cgroup());
+	npu_teardown();
+}
+
+static void join_cgroup(void)
+{
+	must(try_write_text(CGROUP "/cgroup.procs", "0"));
+}
+
+static long long charged(void)
+{
+	return read_number(CGROUP "/memory.current");
+}
+
+/* The kernel charges in batches, so these allow half. */
+TEST_F(pressure, programs_and_buffers_are_charged)
+{
+	const u32 tasks = 2000, words_per_task = 73;
+	struct source source;
+	long long before;
+
+	source_sum(&source, tasks);
+	join_cgroup();
+	before = charged();
+	program_from(self->npu.fd, &source);
+	EXPECT_LT(before + tasks * words_per_task * sizeof(u64) / 2, charged());
+	before = charged();
+	buffer_create(self->npu.fd, 4 * MIB);
+	EXPECT_LT(before + 2 * MIB, charged());
+}
+
+TEST_F(pressure, timeline_points_are_charged)
+{
+	const u32 jobs = 250, bytes_per_point = 128;
+	struct sum *sum = &self->npu.sum;
+	struct drm_salvo_sync outs[64];
+	long long before;
+
+	NEED_GATE(&self->npu);
+	for (size_t i = 0; i < ARRAY_SIZE(outs); i++)
+		outs[i] = (struct drm_salvo_sync){ .handle = syncobj_create(sum->fd) };
+	behind_gate(&self->npu, sum);
+	sum->job.out_syncs = ARRAY_OF(outs, ARRAY_SIZE(outs));
+	join_cgroup();
+	before = charged();
+	for (u32 job = 1; job <= jobs; job++) {
+		for (size_t i = 0; i < ARRAY_SIZE(outs); i++)
+			outs[i].point = job;
+		sum_submit(sum);
+	}
+	EXPECT_LT(before + jobs * ARRAY_SIZE(outs) * bytes_per_point / 2, charged());
+	gate_open(&self->npu.gate);
+	EXPECT_TRUE(sum_completes(sum));
+}
+
+TEST_F(pressure, a_buffer_past_the_limit_is_refused_and_leaves_nothing)
+{
+	struct buffer buffer;
+
+	must(try_write_text(CGROUP "/memory.max", "%d", 32 * MIB));
+	join_cgroup();
+	EXPECT_EQ(-ENOMEM, try_buffer_create(self->npu.fd, 40 * MIB, &buffer));
+	EXPECT_EQ(0, try_buffer_create(self->npu.fd, 24 * MIB, &buffer));
+}
+
+static void be_the_neighbour(void)
+{
+	must(mmap(NULL, 16 * MIB, PROT_READ | PROT_WRITE,
+		  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) == MAP_FAILED ? -1 : 0);
+}
+
+/* It never touches the buffer, which is no less pinned for that. */
+static void be_the_client(void)
+{
+	buffer_create(must(try_open_npu()), 96 * MIB);
+}
+
+/* How much the OOM killer wants a child that has done @work. */
+static long long oom_score_after(void (*work)(void))
+{
+	pid_t child = must(fork());
+	char path[64];
+
+	if (!child) {
+		join_cgroup();
+		work();
+		raise(SIGSTOP);
+		_exit(0);
+	}
+	must(waitpid(child, NULL, WUNTRACED));
+	snprintf(path, sizeof(path), "/proc/%d/oom_score", child);
+	return read_number(path);
+}
+
+TEST_F(pressure, the_oom_killer_prefers_the_client_to_its_neighbour)
+{
+	EXPECT_GT(oom_score_after(be_the_client), oom_score_after(be_the_neighbour));
+}
+
+TEST_F(pressure, a_kill_stops_a_large_allocation)
+{
+	const long long size = 1024LL * MIB;
+	long long at_kill;
+	pid_t client;
+
+	NEED(number_after(read_text("/proc/meminfo"), "MemAvailable:") * 1024 > size,
+	     "1 GiB of free memory");
+	client = must(fork());
+	if (!client) {
+		join_cgroup();
+		buffer_create(self->npu.fd, size);
+		_exit(0);
+	}
+	ASSERT_TRUE(eventually(charged() > 4 * MIB));
+	must(kill(client, SIGKILL));
+	at_kill = read_number(CGROUP "/memory.peak");
+	must(waitpid(client, NULL, 0));
+
+	ASSERT_GT(size - 64 * MIB, at_kill);
+	EXPECT_GT(at_kill + 16 * MIB, read_number(CGROUP "/memory.peak"));
+	EXPECT_TRUE(eventually(charged() < 4 * MIB));
+}
+
+TEST_HARNESS_MAIN
