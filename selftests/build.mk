@@ -16,7 +16,7 @@ $(BUILD)/selftests/job_cost: $(call objects,selftests/bench/*.c selftests/common
 
 TEST_PROGRAMS += $(if $(HARNESS),$(KSELFTESTS) $(BUILD)/selftests/job_cost)
 
-.PHONY: lab kselftests soak bench
+.PHONY: lab kselftests soak mutants bench
 lab: ## Prepare the lab, without booting it
 	selftests/lab/prepare
 
@@ -27,6 +27,9 @@ kselftests: ## Build the kselftests for this machine, into build/selftests
 soak: ## Run 20,000 jobs from 30 clients in the lab, with faults and kills
 	selftests/lab/run --dt opp --append kmemleak=on --timeout 7200 -- \
 		without-leaks soak --clients 30 --jobs 20000 --faults 200 --kills 100
+
+mutants: ## Put one fault at a time into a copy of the driver, and see a kselftest catch each
+	selftests/mutants/run
 
 bench: ## Count what a job costs on salvo and on rocket, in the lab
 	selftests/bench/run $(BUILD)/bench
