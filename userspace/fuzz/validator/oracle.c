@@ -13,7 +13,6 @@
 #include "model/machine.h"
 #include "recipe.h"
 
-#define CORE		1
 #define COPY_ADDRESS	0x10000
 #define COPY_WORDS	8192
 /* Holds a slot with room on both sides. */
@@ -123,7 +122,7 @@ static void set_up(void)
 	npu_observe(machine_npu(rig.machine), observe, NULL);
 }
 
-static void run_kick(const struct salvo_kick *kick)
+static void run_kick(const struct salvo_kick *kick, unsigned int core)
 {
 	struct machine_kick start = {
 		.iova = COPY_ADDRESS + kick->offset,
@@ -131,14 +130,14 @@ static void run_kick(const struct salvo_kick *kick)
 		.tasks = kick->task_count,
 		.irq_mask = kick->irq_mask,
 	};
-	enum machine_outcome outcome = machine_run(rig.space, CORE, &start);
+	enum machine_outcome outcome = machine_run(rig.space, core, &start);
 	const char *complaint = machine_take_complaint(rig.machine);
 
 	if (complaint)
 		broken("the model complains: %s", complaint);
 	if (outcome != MACHINE_DONE)
 		broken("the core does not finish: %s",
-		       npu_hang_reason(machine_npu(rig.machine), CORE) ?: "no interrupt");
+		       npu_hang_reason(machine_npu(rig.machine), core) ?: "no interrupt");
 }
 
 /* Returns a hash of all that the job wrote, and takes it back. */
@@ -168,13 +167,26 @@ static u64 now_ns(void)
 	return machine_step(rig.machine, 0);
 }
 
+/* The driver may give each strand another core, which another client has just used. */
+static void run_strand(u32 index, u64 earlier_job)
+{
+	const struct salvo_strand *strand = &rig.image->strands[index];
+	unsigned int core = (1 + index) % NPU_CORES;
+
+	npu_scramble(machine_npu(rig.machine), core, earlier_job + 2 * index);
+	for (u32 i = 0; i < strand->kick_count; i++)
+		run_kick(&rig.image->kicks[strand->first_kick + i], core);
+}
+
 static u64 run_job(u64 earlier_job)
 {
-	u64 start_ns = now_ns();
+	const struct npu_counters *counters = npu_counters(machine_npu(rig.machine));
+	u64 start_ns = now_ns(), start_tasks = counters->tasks;
 
-	npu_scramble(machine_npu(rig.machine), CORE, earlier_job);
-	for (u32 i = 0; i < rig.image->kick_count; i++)
-		run_kick(&rig.image->kicks[i]);
+	for (u32 i = 0; i < rig.image->strand_count; i++)
+		run_strand(i, earlier_job);
+	if (counters->tasks - start_tasks != rig.image->task_count)
+		broken("its strands do not run each task once");
 	if (now_ns() - start_ns > rig.image->timeout_ns)
 		broken("it outlasts its timeout");
 	return undo_writes();

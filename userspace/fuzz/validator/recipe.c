@@ -210,11 +210,23 @@ static void close_task(struct sample *sample, u8 flags)
 		sample_word(sample, DRM_SALVO_WAIT_WORD);
 }
 
+/* Half of the values of @kind put a marker before the task. */
+static void add_marker(struct sample *sample, u8 kind)
+{
+	static const u64 markers[] = {
+		DRM_SALVO_CUT_WORD, DRM_SALVO_STRAND_WORD, DRM_SALVO_BARRIER_WORD
+	};
+
+	if (kind >= 128 && sample->source.word_count)
+		sample_word(sample, markers[kind / SAMPLE_KINDS % ARRAY_SIZE(markers)]);
+}
+
 static void add_task(struct cook *cook, const struct task_recipe *recipe)
 {
 	struct sample *sample = &cook->sample;
 	u32 uploads, first;
 
+	add_marker(sample, recipe->kind);
 	if (!(recipe->flags & LIKE_PREVIOUS))
 		cook->shape = shape_from(recipe);
 	sample_describe(sample, &cook->shape);

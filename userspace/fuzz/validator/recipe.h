@@ -6,8 +6,8 @@
 #include "tests/salvo_sample.h"
 
 #define RECIPE_TASKS	4
-/* Each task may add a trailer. */
-#define RECIPE_WORDS	(RECIPE_TASKS * (SAMPLE_TASK_WORDS + 3))
+/* Each task may add a marker and a trailer. */
+#define RECIPE_WORDS	(RECIPE_TASKS * (SAMPLE_TASK_WORDS + 4))
 
 /* The arrays have their exact sizes, so that ASan sees a read past them. */
 struct program {
