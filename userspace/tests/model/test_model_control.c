@@ -52,6 +52,15 @@ static void three_cores_work_at_once(void **state __maybe_unused)
 	assert_int_equal(stat_of("max_busy="), 3);
 }
 
+static void commands_in_writable_pages_are_counted(void **state __maybe_unused)
+{
+	chain_adds(1);
+	memcpy(&rig.d, rig.words.items, rig.words.count * sizeof(u64));
+	rig.kick.iova = D;
+	assert_done(0);
+	assert_int_equal(stat_of("command_writable="), rig.words.count * sizeof(u64));
+}
+
 static void time_can_be_zero(void **state __maybe_unused)
 {
 	end_task(put_add(&rig.words, 1000, A, B, C));
@@ -303,6 +312,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		rig_test(a_chain_counts_one_kick_and_one_interrupt),
 		rig_test(three_cores_work_at_once),
+		rig_test(commands_in_writable_pages_are_counted),
 		rig_test(time_can_be_zero),
 		rig_test(time_follows_the_estimator),
 		rig_test(the_wait_word_has_both_answers),
