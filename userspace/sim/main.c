@@ -33,6 +33,8 @@ static const char usage[] =
 	"                                          lost-irq, hang, iommu-fault, dma-error or\n"
 	"                                          spurious-irq\n"
 	"                       wait-chain, stale-chain, int8-hang, fault-irq, fault-replay=on|off\n"
+	"                       NAME=off           deny an assumption that 'salvo info' lists\n"
+	"                       zero-registers=on  bring the cores up with zeros, not noise\n"
 	"  --param KEY=VALUE  as the module's: dispatch=linked|stepped, and unsafe_inline,\n"
 	"                     rocket_node or rocket_linked=0|1\n"
 	"  --strands ORDER    deal the strands of each phase to cores so that races show:\n"
