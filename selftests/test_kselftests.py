@@ -15,7 +15,7 @@ NO_OPP_TABLE = cases("power.load_raises", "power.a_rate", "power.a_clock", "powe
 OPP_TABLE = cases("power.the_clock_stays_put")
 NO_FAULT_INJECTION = cases("nomem.")
 NO_DMA_EVENTS = cases("memory.the_kernel_syncs", "memory.an_", "memory.a_new_buffer")
-NO_TRACING = NO_DMA_EVENTS | cases("sharing_as_root.tracepoints")
+NO_TRACING = NO_DMA_EVENTS | cases("sharing_as_root.tracepoints", "rocket_as_root.a_refusal_has")
 NO_UDMABUF = cases("sync_as_root.a_udmabuf")
 TOO_LITTLE_MEMORY = cases("memory.a_buffer_past_2_gib")
 NO_MEMORY_STATISTICS = cases("sharing.fdinfo_counts_memory")
@@ -30,6 +30,12 @@ KERNELS = {
         OPP_TABLE | NO_FAULT_INJECTION | NO_DMA_EVENTS | NO_UDMABUF | NO_MEMORY_STATISTICS,
     ),
 }
+WITH_ROCKET_NODE = [
+    "for i in $(seq 50); do rmmod salvo && break; sleep 0.2; done",
+    "modprobe salvo rocket_node=1",
+    "rocket_test",
+    "soak",
+]
 SOAK_CASES = [
     "every_job_gets_its_true_result",
     "every_fence_signals",
@@ -47,7 +53,7 @@ def boot(request, lab):
     arguments, skips = KERNELS[request.param]
     wrapper = ["without-leaks"] if "kmemleak=on" in arguments else []
     # The harness explains a failure on standard error, and that belongs beside its case.
-    script = "; ".join(["exec 2>&1", "modprobe -q vgem", *ktap.PROGRAMS, "soak"])
+    script = "; ".join(["exec 2>&1", "modprobe -q vgem", *ktap.PROGRAMS, *WITH_ROCKET_NODE])
     options = ["--kernel", request.param, *arguments]
     result = lab(*options, "--", *wrapper, "sh", "-c", script, status=None, timeout=2400)
     return result, ktap.results(result.stdout), skips

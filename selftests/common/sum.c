@@ -33,13 +33,16 @@ void source_free(struct source *source)
 	free(source->relocs);
 }
 
+/* The target has one bit for each 4 KiB of register offsets. */
+u64 target_of(u32 reg)
+{
+	return (NPU_TARGET_PC - 1) << (reg >> 12) | 1;
+}
+
 void source_write(struct source *source, u32 reg, u32 value)
 {
-	/* The target has one bit for each 4 KiB of register offsets. */
-	u64 target = NPU_TARGET_PC - 1;
-
 	source->words[source->word_count++] =
-		FIELD_PREP(NPU_WORD_TARGET, target << (reg >> 12) | 1) |
+		FIELD_PREP(NPU_WORD_TARGET, target_of(reg)) |
 		FIELD_PREP(NPU_WORD_VALUE, value) | reg;
 }
 

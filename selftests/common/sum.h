@@ -19,6 +19,8 @@ struct source {
 	u32 dispatch;
 };
 
+u64 target_of(u32 reg);
+
 void source_init(struct source *source, u32 tasks);
 void source_free(struct source *source);
 void source_write(struct source *source, u32 reg, u32 value);

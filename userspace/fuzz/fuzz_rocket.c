@@ -30,7 +30,21 @@ static struct {
 	unsigned long inputs, untranslated, programs, refused, too_large, run;
 } counts;
 
+/* The validator is not instrumented here, so its verdicts steer libFuzzer instead. */
+static u8 verdicts_met[2048] __attribute__((__used__, __section__("__libfuzzer_extra_counters")));
+
 static struct salvo_rocket_cache cache = { .release = free };
+
+static u64 mix(u64 hash, u64 value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 29;
+}
+
+static void note_verdict(u32 kind, u32 detail)
+{
+	verdicts_met[mix(kind, (u64)detail << 32) % ARRAY_SIZE(verdicts_met)] = 1;
+}
 
 static const struct fake_buffer *buffer_at(const struct client *client, u32 address)
 {
@@ -194,6 +208,8 @@ static bool check_program(struct client *client, const struct salvo_translation 
 	counts.programs++;
 	if (error) {
 		counts.refused++;
+		if (refusal.access || refusal.reg == DRM_SALVO_NONE)
+			note_verdict(refusal.reason, refusal.reg);
 		check_refusal(client, salvo_rocket_restate(translation, error, &refusal), &refusal);
 		return client_give_way(client, &refusal);
 	}
@@ -202,18 +218,14 @@ static bool check_program(struct client *client, const struct salvo_translation 
 	if (image.slot_count <= SAMPLE_SLOTS && image.task_count <= RECIPE_TASKS &&
 	    image.timeout_ns <= FIXED_NS + MAX_WORK_NS) {
 		counts.run++;
+		note_verdict(image.word_count << 8, image.slot_count << 16 | image.kick_count << 8 |
+			     client->submit.job_count);
 		oracle_check(&image, &translation->source);
 	} else {
 		counts.too_large++;
 	}
 	salvo_image_free(&image);
 	return false;
-}
-
-static u64 mix(u64 hash, u64 value)
-{
-	hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 29;
 }
 
 static u64 hash_of(const struct salvo_source *source)

@@ -33,6 +33,7 @@ struct salvo_handles {
  * @stamp: Counts jobs and submits, to mark the mappings that each has seen. Under @submit_lock.
  * @share: Its standing with the arbiter.
  * @busy_ns: The time that its jobs have held cores.
+ * @rocket: The rest of a file of the node for rocket's programs, or NULL.
  */
 struct salvo_client {
 	struct kref ref;
@@ -45,6 +46,7 @@ struct salvo_client {
 	u64 stamp;
 	struct salvo_share share;
 	atomic64_t busy_ns;
+	struct salvo_rocket_file *rocket;
 };
 
 static inline struct salvo_client *salvo_client_get(struct salvo_client *client)

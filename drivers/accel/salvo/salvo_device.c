@@ -9,6 +9,7 @@
 #include <linux/dma-mapping.h>
 #include <linux/of.h>
 
+#include "rocket/node.h"
 #include "salvo_compat.h"
 #include "salvo_device.h"
 #include "salvo_drv.h"
@@ -51,17 +52,36 @@ static int read_version(struct salvo_device *sdev)
 	return 0;
 }
 
+static void stop(struct device *dev)
+{
+	struct salvo_device *sdev = dev_get_drvdata(dev);
+
+	drm_dev_unplug(&sdev->drm);
+	salvo_arbiter_unplug(sdev);
+
+	salvo_power_fini(sdev);
+	detach_cores(sdev, sdev->core_count);
+	component_unbind_all(dev, sdev);
+	dev_set_drvdata(dev, NULL);
+}
+
 static int salvo_device_bind(struct device *dev)
 {
+	struct salvo_rocket_node *rocket;
 	struct salvo_device *sdev;
 	int ret;
 
+	/* First, because some of rocket's programs look only at accel0. */
+	rocket = salvo_rocket_node_alloc(dev);
+	if (IS_ERR(rocket))
+		return PTR_ERR(rocket);
 	sdev = devm_drm_dev_alloc(dev, &salvo_drm_driver, struct salvo_device, drm);
 	if (IS_ERR(sdev))
 		return PTR_ERR(sdev);
 	ret = salvo_arbiter_init(sdev) ?: salvo_latency_init(&sdev->latency, &sdev->drm);
 	if (ret)
 		return ret;
+	sdev->rocket = rocket;
 	dev_set_drvdata(dev, sdev);
 
 	ret = component_bind_all(dev, sdev);
@@ -76,7 +96,12 @@ static int salvo_device_bind(struct device *dev)
 	ret = read_version(sdev) ?: drm_dev_register(&sdev->drm, 0);
 	if (ret)
 		goto err_power;
-	return 0;
+
+	/* Files may be open by now, so a failure has to do all that an unbind does. */
+	ret = salvo_rocket_node_register(rocket, sdev);
+	if (ret)
+		stop(dev);
+	return ret;
 
 err_power:
 	salvo_power_fini(sdev);
@@ -93,13 +118,8 @@ static void salvo_device_unbind(struct device *dev)
 {
 	struct salvo_device *sdev = dev_get_drvdata(dev);
 
-	drm_dev_unplug(&sdev->drm);
-	salvo_arbiter_unplug(sdev);
-
-	salvo_power_fini(sdev);
-	detach_cores(sdev, sdev->core_count);
-	component_unbind_all(dev, sdev);
-	dev_set_drvdata(dev, NULL);
+	salvo_rocket_node_unplug(sdev->rocket);
+	stop(dev);
 }
 
 static const struct component_master_ops salvo_master_ops = {

@@ -20,6 +20,7 @@
  * @core_mask: Their physical numbers.
  * @hw_version: The version registers, read once.
  * @devfreq: The clock that the cores share.
+ * @rocket: The node for rocket's programs, or NULL.
  */
 struct salvo_device {
 	struct drm_device drm;
@@ -30,6 +31,7 @@ struct salvo_device {
 	u32 core_mask;
 	u32 hw_version;
 	struct salvo_devfreq devfreq;
+	struct salvo_rocket_node *rocket;
 };
 
 static inline struct salvo_device *to_salvo_device(struct drm_device *drm)

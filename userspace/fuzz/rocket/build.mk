@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: MIT
 
-FUZZ_TRANSLATOR := $(call fuzz_objects,drivers/accel/salvo/rocket/cache.c \
-	drivers/accel/salvo/rocket/translate.c)
-FUZZ_ROCKET_HARNESS := $(call fuzz_objects,userspace/fuzz/fuzz_rocket.c userspace/fuzz/rocket/*.c \
-	drivers/accel/salvo/rocket/tests/fake_file.c)
+# Only the translator, its cache and the copying from buffers are instrumented. fuzz_validator does
+# that for the rest, which runs several times faster as it is built for the tools.
+FUZZ_TRANSLATOR := $(call fuzz_objects,$(addprefix drivers/accel/salvo/rocket/,\
+	cache.c translate.c tests/fake_file.c))
 
-# As for the validator and its harness.
 $(FUZZ_TRANSLATOR): FUZZ_COVERAGE += -fno-sanitize-coverage=trace-cmp
-$(FUZZ_ROCKET_HARNESS): FUZZ_COVERAGE :=
+$(filter %/fake_file.o,$(FUZZ_TRANSLATOR)): FUZZ_COVERAGE :=
 
-$(BUILD)/fuzz/fuzz_rocket: $(FUZZ_TRANSLATOR) $(FUZZ_ROCKET_HARNESS) $(FUZZ_VALIDATOR) \
-		$(FUZZ_HARNESS) $(call fuzz_objects,userspace/names/*.c)
+$(BUILD)/fuzz/fuzz_rocket: $(FUZZ_TRANSLATOR) $(call objects,userspace/fuzz/fuzz_rocket.c \
+		userspace/fuzz/rocket/*.c userspace/fuzz/validator/*.c userspace/model/*.c \
+		userspace/names/*.c drivers/accel/salvo/image/*.c \
+		drivers/accel/salvo/tests/salvo_sample.c)
 	$(FUZZ_LINK)

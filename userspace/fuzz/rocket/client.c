@@ -176,7 +176,7 @@ void client_from_bytes(struct client *client, const u8 *data, size_t size)
 	program_from_recipe(&program, data + plan_size, size - plan_size);
 	word_count = program.source.word_count + CLIENT_TASKS;
 
-	client->repairs = program.repairs;
+	client->repairs = program.repairs % 8;
 	client->dispatch = program.source.dispatch;
 	client->commands = calloc(word_count, sizeof(u64));
 	if (!client->commands)

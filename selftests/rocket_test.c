@@ -1,0 +1,613 @@
+// SPDX-License-Identifier: MIT
+/*
+ * rocket's uapi. The first fixture passes on mainline's driver and on salvo with rocket_node=1. The
+ * second is what only salvo promises. Both run under salvo-sim too, less what needs a kernel.
+ */
+#include <linux/dma-buf.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/klog.h>
+
+#include "common/fixture.h"
+#include "common/rocket.h"
+#include "salvo_limits.h"
+
+#define LINKED_PARAMETER "/sys/module/salvo/parameters/rocket_linked"
+#define SYSLOG_ACTION_SIZE_UNREAD 9
+
+struct node {
+	int fd, other_fd;
+	struct addition addition;
+	bool is_salvo, has_kernel, has_gate;
+	struct gate gate;
+};
+
+static void node_setup(struct node *node)
+{
+	struct drm_get_cap prime = { .capability = DRM_CAP_PRIME };
+
+	node->fd = must(try_open_rocket());
+	node->other_fd = must(try_open_rocket());
+	node->is_salvo = rocket_is_salvo(node->fd);
+	must(try_ioctl(node->fd, DRM_IOCTL_GET_CAP, &prime));
+	node->has_kernel = prime.value;
+	node->has_gate = node->has_kernel && gate_close(&node->gate);
+	addition_init(&node->addition, node->fd, TASKS);
+	if (lab_present())
+		lab_reset();
+}
+
+#define ROCKET_FIXTURE(name, privileged, only_salvo)			\
+	FIXTURE(name) { struct node node; };				\
+	FIXTURE_SETUP(name)						\
+	{								\
+		node_setup(&self->node);				\
+		if (!(privileged))					\
+			drop_privileges();				\
+		NEED(!(only_salvo) || self->node.is_salvo, "salvo");	\
+	}								\
+	FIXTURE_TEARDOWN(name) { npu_teardown(); }
+
+ROCKET_FIXTURE(rocket, false, false);
+ROCKET_FIXTURE(rocket_on_salvo, false, true);
+ROCKET_FIXTURE(rocket_as_root, true, true);
+
+#define NEED_KERNEL(node) NEED((node)->has_kernel, "a kernel")
+
+/* Make the gate a writer of @bo, so that a job which uses it waits. */
+static void hold_back(struct node *node, const struct bo *bo)
+{
+	struct dma_buf_import_sync_file import = { DMA_BUF_SYNC_WRITE, node->gate.sync_file };
+	int dma_buf = buffer_export(node->fd, bo->handle);
+
+	must(try_ioctl(dma_buf, DMA_BUF_IOCTL_IMPORT_SYNC_FILE, &import));
+	close(dma_buf);
+}
+
+static const char *fdinfo(int fd)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", fd);
+	return read_text(path);
+}
+
+/* Whether the file's latest SUBMIT failed for that reason, as far as the node can say. */
+static bool was_refused(const struct node *node, enum drm_salvo_reason reason)
+{
+	return !node->has_kernel || number_after(fdinfo(node->fd), " reason=") == reason;
+}
+
+TEST_F(rocket, the_version_promises_no_extension)
+{
+	struct drm_version version = {};
+
+	ASSERT_EQ(0, try_ioctl(self->node.fd, DRM_IOCTL_VERSION, &version));
+	EXPECT_EQ(0, version.version_major);
+	EXPECT_EQ(0, version.version_minor);
+}
+
+TEST_F(rocket, buffers_are_zeroed_and_lie_apart)
+{
+	struct bo first = bo_create(self->node.fd, 3 * getpagesize() + 1);
+	struct bo second = bo_create(self->node.fd, 1);
+
+	EXPECT_TRUE(bo_is_zero(self->node.fd, &first));
+	EXPECT_EQ(0, (first.address | second.address) % getpagesize());
+	EXPECT_TRUE(second.address >= first.address + first.size || second.address < first.address);
+}
+
+TEST_F(rocket, a_job_runs_all_its_tasks_again_and_again)
+{
+	for (int i = 0; i < 3; i++)
+		EXPECT_TRUE(addition_runs(&self->node.addition));
+}
+
+TEST_F(rocket, rewritten_commands_take_effect)
+{
+	struct addition *addition = &self->node.addition;
+
+	for (int i = 0; i < 2; i++) {
+		addition_write(addition, &addition->a, &addition->b, 0);
+		EXPECT_TRUE(addition_runs(addition));
+		addition_write(addition, &addition->b, &addition->b, 0);
+		ASSERT_EQ(0, try_addition_submit(addition));
+		EXPECT_TRUE(addition_gave(addition, &addition->out, 0, 2));
+	}
+}
+
+TEST_F(rocket, the_same_commands_on_other_buffers_use_those)
+{
+	struct addition other;
+
+	EXPECT_TRUE(addition_runs(&self->node.addition));
+	addition_init(&other, self->node.fd, TASKS);
+	addition_refill(&self->node.addition, 1);
+	EXPECT_TRUE(addition_runs(&other));
+	EXPECT_TRUE(bo_is_zero(self->node.fd, &self->node.addition.out));
+
+	/* And at addresses and handles that were another buffer's. */
+	addition_free(&self->node.addition);
+	addition_init(&self->node.addition, self->node.fd, 100);
+	EXPECT_TRUE(addition_runs(&self->node.addition));
+}
+
+/* More jobs than a SUBMIT of salvo's own takes. Each adds b to the last one's output. */
+TEST_F(rocket, the_jobs_of_a_submit_run_in_order)
+{
+	enum { JOBS = SALVO_MAX_JOBS + 6 };
+	struct addition *first = &self->node.addition, *steps = calloc(JOBS, sizeof(*steps));
+	struct rocket_job jobs[JOBS];
+
+	for (int i = 0; i < JOBS; i++) {
+		addition_init(&steps[i], first->fd, TASKS);
+		addition_write(&steps[i], i ? &steps[i - 1].out : &first->a, &first->b, 0);
+		jobs[i] = steps[i].job;
+	}
+	ASSERT_EQ(0, try_rocket_submit(first->fd, jobs, JOBS));
+	EXPECT_TRUE(addition_gave(first, &steps[JOBS - 1].out, 1, JOBS));
+	free(steps);
+}
+
+TEST_F(rocket, an_input_need_not_be_listed)
+{
+	self->node.addition.job.in_count = 0;
+	EXPECT_TRUE(addition_runs(&self->node.addition));
+}
+
+TEST_F(rocket, longer_structures_are_accepted)
+{
+	struct addition *addition = &self->node.addition;
+	struct { struct rocket_task task; u64 more; } tasks[TASKS] = {};
+	struct { struct rocket_job job; u64 more; } jobs[2] = {};
+	struct rocket_submit submit = { (uintptr_t)jobs, ARRAY_SIZE(jobs), sizeof(*jobs), 0 };
+
+	for (int i = 0; i < TASKS; i++)
+		tasks[i].task = addition->tasks[i];
+	for (int i = 0; i < 2; i++) {
+		jobs[i].job = addition->job;
+		jobs[i].job.tasks = (uintptr_t)&tasks[i * TASKS / 2];
+		jobs[i].job.task_count = TASKS / 2;
+		jobs[i].job.task_stride = sizeof(*tasks);
+	}
+	ASSERT_EQ(0, try_ioctl(addition->fd, ROCKET_SUBMIT, &submit));
+	EXPECT_TRUE(addition_gave(addition, &addition->out, 1, 1));
+}
+
+TEST_F(rocket, files_have_their_own_addresses)
+{
+	struct addition other;
+
+	addition_init(&other, self->node.other_fd, TASKS);
+	ASSERT_EQ(self->node.addition.out.address, other.out.address);
+	addition_refill(&other, 77);
+	ASSERT_EQ(0, try_addition_submit(&other));
+	EXPECT_TRUE(addition_runs(&self->node.addition));
+	EXPECT_TRUE(addition_gave(&other, &other.out, 1, 1));
+}
+
+TEST_F(rocket, bad_arguments_get_their_errno)
+{
+	struct addition *addition = &self->node.addition;
+	u64 job = (uintptr_t)&addition->job;
+	u32 handle = addition->out.handle, stride = sizeof(addition->job);
+	int fd = addition->fd;
+
+#define RESULT(request, type, ...) try_ioctl(fd, request, &(struct type){ __VA_ARGS__ })
+	EXPECT_EQ(0, RESULT(ROCKET_SUBMIT, rocket_submit, 0, 0, 0, 1));
+	EXPECT_EQ(-EINVAL, RESULT(ROCKET_SUBMIT, rocket_submit, job, 1, stride - 1, 0));
+	EXPECT_EQ(-EINVAL, RESULT(ROCKET_SUBMIT, rocket_submit, job, 1, stride, 1));
+	EXPECT_EQ(-EFAULT, RESULT(ROCKET_SUBMIT, rocket_submit, 0, 1, stride, 0));
+	EXPECT_EQ(-EINVAL, RESULT(ROCKET_PREP_BO, rocket_prep_bo, handle, 1, 0));
+	EXPECT_EQ(-ENOENT, RESULT(ROCKET_PREP_BO, rocket_prep_bo, 999, 0, 0));
+	EXPECT_EQ(-EINVAL, RESULT(ROCKET_FINI_BO, rocket_fini_bo, handle, 1));
+	EXPECT_EQ(-ENOENT, RESULT(ROCKET_FINI_BO, rocket_fini_bo, 999, 0));
+	EXPECT_TRUE(bo_is_zero(fd, &addition->out));
+}
+
+TEST_F(rocket, prep_polls_times_out_and_waits)
+{
+	struct addition *addition = &self->node.addition;
+	struct bo unwritten = bo_create(addition->fd, 1);
+	u32 outputs[] = { addition->out.handle, unwritten.handle };
+
+	NEED_GATE(&self->node);
+	hold_back(&self->node, &addition->a);
+	addition->job.out_handles = (uintptr_t)outputs;
+	addition->job.out_count = ARRAY_SIZE(outputs);
+	ASSERT_EQ(0, try_addition_submit(addition));
+
+	EXPECT_EQ(-EBUSY, try_bo_prep(addition->fd, &addition->out, 0));
+	EXPECT_EQ(-EBUSY, try_bo_prep(addition->fd, &addition->out, -1));
+	EXPECT_EQ(-EBUSY, try_bo_prep(addition->fd, &addition->out, now_ns() - MS));
+	EXPECT_EQ(-EBUSY, try_bo_prep(addition->fd, &unwritten, 0));
+	EXPECT_EQ(-ETIMEDOUT, try_bo_prep(addition->fd, &addition->out, now_ns() + 5 * SETTLE_NS));
+	/* The job only reads this one. */
+	EXPECT_EQ(0, try_bo_prep(addition->fd, &addition->b, 0));
+	bo_fini(addition->fd, &addition->out);
+
+	gate_open(&self->node.gate);
+	EXPECT_TRUE(addition_gave(addition, &addition->out, 1, 1));
+	EXPECT_EQ(0, try_bo_prep(addition->fd, &addition->out, 0));
+}
+
+static void *open_gate_later(void *gate)
+{
+	sleep_ns(10 * SETTLE_NS);
+	gate_open(gate);
+	return NULL;
+}
+
+/* In place, so that the output counts the jobs. */
+TEST_F(rocket, a_long_queue_refuses_nothing)
+{
+	enum { JOBS = SALVO_MAX_QUEUED_JOBS + 20 };
+	struct addition *addition = &self->node.addition;
+	pthread_t thread;
+
+	if (self->node.has_gate) {
+		hold_back(&self->node, &addition->a);
+		ASSERT_EQ(0, pthread_create(&thread, NULL, open_gate_later, &self->node.gate));
+	}
+	addition->job.task_count = 1;
+	addition->out.size = ADDITION_TASK_BYTES;
+	ASSERT_EQ(0, try_addition_submit(addition));
+
+	addition->job.in_count = 0;
+	addition->tasks[0] = addition->tasks[1];
+	addition_rewrite(addition, 1, RDMA_SRC_BASE_ADDR, addition->out.address);
+	addition_rewrite(addition, 1, RDMA_EW_BASE_ADDR, addition->b.address);
+	addition_rewrite(addition, 1, DPU_DST_BASE_ADDR, addition->out.address);
+	for (int i = 1; i < JOBS; i++)
+		ASSERT_EQ(0, try_addition_submit(addition));
+	EXPECT_TRUE(addition_gave(addition, &addition->out, 1, JOBS));
+	if (self->node.has_gate)
+		pthread_join(thread, NULL);
+}
+
+TEST_F(rocket_on_salvo, rewriting_commands_after_submit_changes_nothing)
+{
+	struct addition *addition = &self->node.addition;
+
+	/* The second time, the program comes from the cache. */
+	for (int i = 0; i < 2; i++) {
+		if (i && self->node.has_gate)
+			hold_back(&self->node, &addition->a);
+		addition_write(addition, &addition->a, &addition->b, 0);
+		addition_refill(addition, i);
+		ASSERT_EQ(0, try_addition_submit(addition));
+		addition_write(addition, &addition->b, &addition->b, 0);
+		if (i && self->node.has_gate)
+			gate_open(&self->node.gate);
+		EXPECT_TRUE(addition_gave(addition, &addition->out, 1, 1));
+	}
+}
+
+struct rewriter {
+	struct addition *addition;
+	u32 forbidden;
+	atomic_bool stop;
+};
+
+static void *keep_rewriting(void *argument)
+{
+	struct rewriter *rewriter = argument;
+	struct addition *addition = rewriter->addition;
+
+	for (u32 turn = 0; !rewriter->stop; turn++)
+		commands_rewrite(addition->commands.data, addition->tasks[0].word_count,
+				 DPU_DST_BASE_ADDR,
+				 turn % 2 ? rewriter->forbidden : addition->out.address);
+	return NULL;
+}
+
+TEST_F(rocket_on_salvo, rewriting_commands_during_submit_changes_nothing)
+{
+	struct addition *addition = &self->node.addition;
+	struct bo unlisted = bo_create(addition->fd, ADDITION_TASK_BYTES);
+	struct rewriter rewriter = { addition, unlisted.address, false };
+	s64 give_up_at = now_ns() + PATIENCE_NS;
+	u32 accepted = 0, refused = 0;
+	pthread_t thread;
+
+	ASSERT_EQ(0, pthread_create(&thread, NULL, keep_rewriting, &rewriter));
+	while (min(accepted, refused) < 50 && now_ns() < give_up_at) {
+		int ret;
+
+		addition_refill(addition, accepted);
+		ret = try_addition_submit(addition);
+		accepted += !ret;
+		refused += ret == -EINVAL;
+		if (ret ? !bo_is_zero(addition->fd, &addition->out) :
+			  !addition_gave(addition, &addition->out, 1, 1))
+			break;
+	}
+	rewriter.stop = true;
+	pthread_join(thread, NULL);
+	EXPECT_LE(50, min(accepted, refused));
+	EXPECT_TRUE(bo_is_zero(addition->fd, &unlisted));
+}
+
+/* The kernel's copy of the first program lies somewhere among the pages that follow. */
+TEST_F(rocket_on_salvo, an_address_outside_the_files_buffers_is_refused)
+{
+	static const u32 registers[] = { RDMA_SRC_BASE_ADDR, RDMA_EW_BASE_ADDR, DPU_DST_BASE_ADDR };
+	struct addition *addition = &self->node.addition;
+	u32 end = addition->out.address + getpagesize();
+
+	bo_create(self->node.other_fd, 1 << 20);
+	EXPECT_TRUE(addition_runs(addition));
+	addition_refill(addition, 1);
+	for (u32 i = 0; i < 16 * ARRAY_SIZE(registers); i++) {
+		u32 page = i / ARRAY_SIZE(registers);
+
+		addition_write(addition, &addition->a, &addition->b, 0);
+		addition_rewrite(addition, TASKS - 1, registers[i % ARRAY_SIZE(registers)],
+				 page == 15 ? 0 : end + page * getpagesize());
+		ASSERT_EQ(-EINVAL, try_addition_submit(addition));
+		EXPECT_TRUE(was_refused(&self->node, DRM_SALVO_REASON_NO_RELOC));
+	}
+
+	addition_write(addition, &addition->a, &addition->b, 0);
+	addition_rewrite(addition, TASKS - 1, DPU_DST_BASE_ADDR, end - ADDITION_TASK_BYTES / 2);
+	EXPECT_EQ(-EINVAL, try_addition_submit(addition));
+	EXPECT_TRUE(was_refused(&self->node, DRM_SALVO_REASON_EXTENT));
+
+	addition_write(addition, &addition->a, &addition->b, 0);
+	addition->tasks[1].address = end;
+	EXPECT_EQ(-EINVAL, try_addition_submit(addition));
+	EXPECT_TRUE(bo_is_zero(addition->fd, &addition->out));
+}
+
+TEST_F(rocket_on_salvo, a_cached_program_cannot_reach_a_closed_buffer)
+{
+	struct addition *addition = &self->node.addition;
+
+	addition->job.in_count = 0;
+	EXPECT_TRUE(addition_runs(addition));
+	bo_close(addition->fd, &addition->b);
+	EXPECT_EQ(-EINVAL, try_addition_submit(addition));
+	EXPECT_TRUE(was_refused(&self->node, DRM_SALVO_REASON_NO_RELOC));
+}
+
+TEST_F(rocket_on_salvo, a_write_to_an_unlisted_buffer_is_refused)
+{
+	struct addition *addition = &self->node.addition;
+	struct rocket_job jobs[] = { addition->job, addition->job };
+
+	EXPECT_TRUE(addition_runs(addition));
+	addition_refill(addition, 1);
+
+	/* Neither the cache nor the job before it lends the right, and that job does not run. */
+	jobs[1].out_count = 0;
+	EXPECT_EQ(-EINVAL, try_rocket_submit(addition->fd, &jobs[1], 1));
+	EXPECT_TRUE(was_refused(&self->node, DRM_SALVO_REASON_ACCESS));
+	EXPECT_EQ(-EINVAL, try_rocket_submit(addition->fd, jobs, 2));
+	addition_rewrite(addition, 0, DPU_DST_BASE_ADDR, addition->a.address);
+	EXPECT_EQ(-EINVAL, try_addition_submit(addition));
+	addition_rewrite(addition, 0, DPU_DST_BASE_ADDR, addition->commands.address);
+	EXPECT_EQ(-EINVAL, try_addition_submit(addition));
+	EXPECT_TRUE(bo_is_zero(addition->fd, &addition->out));
+}
+
+TEST_F(rocket_on_salvo, a_bad_job_gets_its_errno_and_queues_nothing)
+{
+	struct addition *addition = &self->node.addition;
+	struct rocket_job jobs[2] = { addition->job };
+	u32 unknown = 999;
+
+#define RESULT_WITH(change) ({				\
+	jobs[1] = addition->job;			\
+	jobs[1].change;					\
+	try_rocket_submit(addition->fd, jobs, 2);	\
+})
+	EXPECT_EQ(-EINVAL, RESULT_WITH(task_count = 0));
+	EXPECT_EQ(-EINVAL, RESULT_WITH(task_count = U32_MAX));
+	EXPECT_EQ(-EINVAL, RESULT_WITH(task_stride--));
+	EXPECT_EQ(-EINVAL, RESULT_WITH(in_count = U32_MAX));
+	EXPECT_EQ(-EFAULT, RESULT_WITH(tasks = 0));
+	EXPECT_EQ(-EFAULT, RESULT_WITH(out_handles = 0));
+	EXPECT_EQ(-ENOENT, RESULT_WITH(out_handles = (uintptr_t)&unknown));
+	EXPECT_EQ(-EINVAL, try_ioctl(addition->fd, ROCKET_CREATE_BO, &(struct rocket_create_bo){}));
+	EXPECT_TRUE(bo_is_zero(addition->fd, &addition->out));
+}
+
+TEST_F(rocket_on_salvo, a_job_holds_and_fences_an_unlisted_buffer)
+{
+	struct addition *addition = &self->node.addition;
+
+	NEED_GATE(&self->node);
+	addition->job.in_count = 0;
+	hold_back(&self->node, &addition->a);
+	ASSERT_EQ(0, try_addition_submit(addition));
+	EXPECT_EQ(-ETIMEDOUT, try_bo_prep(addition->fd, &addition->out, now_ns() + 5 * SETTLE_NS));
+
+	bo_close(addition->fd, &addition->b);
+	bo_close(addition->fd, &addition->commands);
+	EXPECT_NE(addition->b.address, bo_create(addition->fd, 1).address);
+	EXPECT_NE(addition->b.address, bo_create(addition->fd, 1).address);
+	gate_open(&self->node.gate);
+	EXPECT_TRUE(addition_gave(addition, &addition->out, 1, 1));
+}
+
+TEST_F(rocket_on_salvo, a_blocking_prep_waits_for_readers)
+{
+	struct addition *addition = &self->node.addition;
+	pthread_t thread;
+
+	NEED_GATE(&self->node);
+	hold_back(&self->node, &addition->a);
+	ASSERT_EQ(0, try_addition_submit(addition));
+	ASSERT_EQ(0, pthread_create(&thread, NULL, open_gate_later, &self->node.gate));
+	EXPECT_EQ(0, try_bo_prep(addition->fd, &addition->b, INT64_MAX));
+	EXPECT_EQ(0, try_bo_prep(addition->fd, &addition->out, 0));
+	pthread_join(thread, NULL);
+}
+
+TEST_F(rocket_on_salvo, a_pooling_job_ends_by_its_interrupt)
+{
+	struct addition *addition = &self->node.addition;
+	struct commands commands = { addition->commands.data, 0 };
+	const u16 *in = addition->a.data, *out = addition->out.data;
+
+	commands_pool(&commands, addition->a.address, addition->out.address);
+	addition->tasks[0].word_count = commands.count;
+	addition->job.task_count = 1;
+	ASSERT_EQ(0, try_addition_submit(addition));
+	ASSERT_EQ(0, try_bo_prep(addition->fd, &addition->out, INT64_MAX));
+
+	/* Positive halves order as their bits do. */
+	for (int channel = 0; channel < 8; channel++) {
+		u16 largest = 0;
+
+		for (int pixel = 0; pixel < 4; pixel++)
+			largest = max(largest, in[8 * pixel + channel]);
+		EXPECT_EQ(largest, out[channel]);
+	}
+	if (lab_present()) {
+		EXPECT_EQ(1, lab_count("irqs"));
+		EXPECT_EQ(0, lab_count("resets"));
+	}
+}
+
+TEST_F(rocket_on_salvo, fdinfo_counts_hits_and_refusals)
+{
+	struct addition *addition = &self->node.addition;
+
+	NEED_KERNEL(&self->node);
+	for (int i = 0; i < 3; i++)
+		EXPECT_TRUE(addition_runs(addition));
+	EXPECT_EQ(2, number_after(fdinfo(addition->fd), "salvo-cache-hits:"));
+	EXPECT_EQ(1, number_after(fdinfo(addition->fd), "salvo-cache-misses:"));
+	EXPECT_EQ(0, number_after(fdinfo(addition->fd), "salvo-refusals:"));
+	EXPECT_LT(0, number_after(fdinfo(addition->fd), "drm-engine-npu:"));
+
+	addition_rewrite(addition, 2, DPU_DST_BASE_ADDR, addition->b.address);
+	for (int i = 0; i < 2; i++)
+		EXPECT_EQ(-EINVAL, try_addition_submit(addition));
+	EXPECT_EQ(2, number_after(fdinfo(addition->fd), "salvo-refusals:"));
+	EXPECT_EQ(2, number_after(fdinfo(addition->fd), " task="));
+	EXPECT_EQ(addition->b.handle, number_after(fdinfo(addition->fd), " handle="));
+	EXPECT_EQ(0, number_after(fdinfo(self->node.other_fd), "salvo-refusals:"));
+}
+
+/* Each marker makes another program. */
+TEST_F(rocket_on_salvo, the_cache_forgets_old_programs)
+{
+	struct addition *addition = &self->node.addition;
+
+	for (u32 marker = 100; marker < 200; marker++) {
+		addition_write(addition, &addition->a, &addition->b, 100 + marker % 50);
+		ASSERT_TRUE(addition_runs(addition));
+	}
+	if (self->node.has_kernel)
+		EXPECT_EQ(0, number_after(fdinfo(addition->fd), "salvo-cache-hits:"));
+}
+
+static long long logged_bytes(void)
+{
+	return klogctl(SYSLOG_ACTION_SIZE_UNREAD, NULL, 0);
+}
+
+TEST_F(rocket_as_root, refusals_stay_out_of_the_log)
+{
+	long long before = logged_bytes();
+
+	NEED_KERNEL(&self->node);
+	NEED_ROOT();
+	self->node.addition.job.out_count = 0;
+	for (int i = 0; i < 100; i++)
+		ASSERT_EQ(-EINVAL, try_addition_submit(&self->node.addition));
+	EXPECT_EQ(before, logged_bytes());
+}
+
+TEST_F(rocket_as_root, a_refusal_has_a_trace_event)
+{
+	NEED_KERNEL(&self->node);
+	NEED(trace_start("salvo:salvo_rocket_refusal"), "tracing");
+	addition_rewrite(&self->node.addition, 1, RDMA_EW_BASE_ADDR, 0xabcde000);
+	EXPECT_EQ(-EINVAL, try_addition_submit(&self->node.addition));
+	EXPECT_NE(NULL, strstr(trace_stop(), "task=1 reg=5038 handle=-1 access=0 value=abcde000"));
+}
+
+TEST_F(rocket_as_root, tasks_are_chained_only_when_asked)
+{
+	struct addition *addition = &self->node.addition;
+	struct rocket_job jobs[] = { addition->job, addition->job };
+	char before;
+
+	NEED_LAB();
+	before = *read_text(LINKED_PARAMETER);
+	for (int linked = 0; linked < 2; linked++) {
+		must(try_write_text(LINKED_PARAMETER, "%d", linked));
+		addition_refill(addition, linked);
+		lab("clear");
+		EXPECT_EQ(0, try_rocket_submit(addition->fd, jobs, 2));
+		EXPECT_TRUE(addition_gave(addition, &addition->out, 1, 1));
+		EXPECT_EQ(linked ? 1 : 2 * TASKS, lab_count("irqs"));
+	}
+	must(try_write_text(LINKED_PARAMETER, "%c", before));
+}
+
+TEST_F(rocket_as_root, a_failed_job_cancels_no_other)
+{
+	struct addition poisoned;
+
+	NEED_LAB();
+	NEED_GATE(&self->node);
+	lab("inject=iommu-fault,marker=7");
+	addition_init(&poisoned, self->node.fd, TASKS);
+	addition_write(&poisoned, &poisoned.a, &poisoned.b, 7);
+	hold_back(&self->node, &poisoned.a);
+	ASSERT_EQ(0, try_addition_submit(&poisoned));
+	ASSERT_EQ(0, try_addition_submit(&self->node.addition));
+	gate_open(&self->node.gate);
+	EXPECT_TRUE(addition_gave(&self->node.addition, &self->node.addition.out, 1, 1));
+	EXPECT_FALSE(addition_gave(&poisoned, &poisoned.out, 1, 1));
+}
+
+TEST_F(rocket_as_root, a_flood_does_not_starve_the_other_node)
+{
+	enum { FLOOD = 100 };
+	struct addition floods[SALVO_MAX_CORES];
+	struct sum sum;
+
+	NEED_LAB();
+	sum_init(&sum, must(try_open_npu()), 1, 0);
+	lab_task_ns(50 * MS);
+	for (int core = 0; core < SALVO_MAX_CORES; core++)
+		addition_init(&floods[core], must(try_open_rocket()), 1);
+	for (int i = 0; i < FLOOD * SALVO_MAX_CORES; i++)
+		ASSERT_EQ(0, try_addition_submit(&floods[i % SALVO_MAX_CORES]));
+
+	EXPECT_TRUE(sum_runs(&sum));
+	for (int core = 0; core < SALVO_MAX_CORES; core++)
+		EXPECT_EQ(-EBUSY, try_bo_prep(floods[core].fd, &floods[core].out, 0));
+}
+
+TEST_F(rocket_as_root, unbinding_ends_jobs_and_leaves_files_harmless)
+{
+	struct addition *addition = &self->node.addition, again;
+	const char *core = "fdab0000.npu";
+	int dma_buf;
+
+	NEED_LAB();
+	dma_buf = buffer_export(addition->fd, addition->out.handle);
+	lab_task_ns(200 * MS);
+	for (int i = 0; i < 3; i++)
+		ASSERT_EQ(0, try_addition_submit(addition));
+	must(try_write_text(DRIVER_SYSFS "/unbind", "%s", core));
+	EXPECT_EQ(-ENODEV, try_addition_submit(addition));
+	EXPECT_GT(0, try_open_rocket());
+	EXPECT_LT(0, number_after(fdinfo(addition->fd), "salvo-cache-hits:"));
+	memset(addition->a.data, 0, addition->a.size);
+	lab_reset();
+
+	must(try_write_text(DRIVER_SYSFS "/bind", "%s", core));
+	addition_init(&again, must(try_open_rocket()), TASKS);
+	EXPECT_TRUE(addition_runs(&again));
+	EXPECT_EQ(0, try_ioctl(dma_buf, DMA_BUF_IOCTL_SYNC,
+			       &(struct dma_buf_sync){ DMA_BUF_SYNC_READ }));
+}
+
+TEST_HARNESS_MAIN
