@@ -84,7 +84,7 @@ def test_takeover_from_rocket_is_reversible(lab):
         owners() { for core in /sys/bus/platform/devices/*.npu; do readlink $core/driver; done; }
         salvo-takeover on
         owners | grep -c /salvo; cat /etc/modprobe.d/*; job_test >/dev/null
-        if salvo-takeover off 3</dev/accel/$(ls /dev/accel); then exit 1; fi
+        if salvo-takeover off 3</dev/accel/accel0; then exit 1; fi
         sleep 1; salvo-takeover off
         owners | grep -c /rocket; ls /etc/modprobe.d
     """
@@ -92,6 +92,7 @@ def test_takeover_from_rocket_is_reversible(lab):
     assert result.stdout.splitlines()[1:] == [
         "3",
         "install rocket /bin/true",
+        "options salvo rocket_node=1 rocket_linked=1",
         "rocket has the NPU.",
         "3",
     ]

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "rocket_node.h"
 #include "survey.h"
 #include "tools/common/device.h"
 #include "tools/common/options.h"
@@ -189,8 +190,11 @@ static void explain_binding(const struct survey *survey)
 	if (*survey->other_driver) {
 		problem("The NPU is bound to another driver, %s.", survey->other_driver);
 		mend("sudo salvo-takeover on");
-		more("Programs written for %s stop working until 'sudo salvo-takeover off'.",
-		     survey->other_driver);
+		if (!strcmp(survey->other_driver, "rocket"))
+			more("Programs written for rocket keep working, through a node of salvo's.");
+		else
+			more("Programs written for %s stop working until 'sudo salvo-takeover off'.",
+			     survey->other_driver);
 	} else if (!survey->module_loaded) {
 		problem("The module salvo is not loaded.");
 		mend("sudo modprobe salvo");
@@ -251,6 +255,8 @@ int doctor_command(int argc, char **argv)
 	try_overlay(&survey, &plan);
 	if (device) {
 		print_device(device);
+		if (*survey.node)
+			print_rocket_node();
 		judge_clock(device, &survey, &plan);
 	} else {
 		explain(&survey, &plan, salvo_last_error(), error);

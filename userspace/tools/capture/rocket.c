@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Mainline's rocket driver, under Mesa's Teflon. */
+/* Mainline's rocket driver, and salvo's node for its programs. */
 #include "capture.h"
-#include "rocket/abi.h"
+#include "tools/common/rocket_fdinfo.h"
 
 static bool wait_and_invalidate(const struct node *node, u32 handle)
 {
@@ -97,6 +97,24 @@ static bool wait_for_jobs(const struct node *node, const struct rocket_submit *s
 	return true;
 }
 
+/* Returns false if the driver does not say why, as mainline's does not. */
+static bool record_refusal(const struct call *call, u64 number)
+{
+	struct rocket_refusals found;
+	struct {
+		struct trace_result head;
+		struct drm_salvo_refusal refusal;
+	} result = { .head = { number, call->error, TRACE_RESULT_REFUSAL } };
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/thread-self/fdinfo/%d", call->fd);
+	if (!rocket_fdinfo_read(path, &found) || found.error != call->error)
+		return false;
+	result.refusal = found.refusal;
+	record_write(TRACE_RESULT, &result, sizeof(result));
+	return true;
+}
+
 /* A failed submit may have queued its earlier jobs, so it is recorded like any other. */
 static void submit(struct call *call)
 {
@@ -117,6 +135,8 @@ static void submit(struct call *call)
 
 	finished = call_through(call) && recording_buffers() &&
 		   wait_for_jobs(call->node, &argument);
+	if (call->result < 0 && record_refusal(call, number))
+		return;
 	submit_result(number, call->result < 0 ? call->error : 0, finished);
 }
 

@@ -131,6 +131,8 @@ struct trace_submit_end {
 
 /* Earlier TRACE_DATA records hold the bound memory as this submit left it. */
 #define TRACE_RESULT_OUTPUTS	0x1
+/* A struct drm_salvo_refusal (48 bytes) follows, from salvo's node for rocket's programs. */
+#define TRACE_RESULT_REFUSAL	0x2
 
 struct trace_result {
 	u64 number;

@@ -2,6 +2,7 @@
 /* The reader of traces. It holds one record, and the programs that are still in use. */
 #include <search.h>
 
+#include "rocket_refusal.h"
 #include "stream.h"
 #include "array.h"
 #include "tools/common/alloc.h"
@@ -241,10 +242,26 @@ static int play_task(const struct reader *reader)
 	});
 }
 
+static int play_result(const struct reader *reader)
+{
+	const struct trace_result *result = reader->record.payload;
+	const struct drm_salvo_refusal *refusal = (const void *)(result + 1);
+	char cause[SALVO_REFUSAL_TEXT_SIZE];
+
+	if (!(result->flags & TRACE_RESULT_REFUSAL))
+		snprintf(cause, sizeof(cause), "%s", strerror((int)result->error));
+	else if (reader->record.size < sizeof(*result) + sizeof(*refusal))
+		return bad_record(reader, "a result lacks its refusal");
+	else
+		salvo_rocket_refusal_format((int)result->error, refusal, cause, sizeof(cause));
+	if (result->error)
+		stream_failure(reader->stream, result->number, cause);
+	return 0;
+}
+
 static int play_record(struct reader *reader)
 {
 	const struct trace_submit *submit = reader->record.payload;
-	const struct trace_result *result = reader->record.payload;
 
 	/* A process was killed while it described a submit. */
 	if (reader->record.type == TRACE_SUBMIT || reader->record.type == TRACE_END)
@@ -265,9 +282,7 @@ static int play_record(struct reader *reader)
 		reader->in_submit = false;
 		return 0;
 	case TRACE_RESULT:
-		if (result->error)
-			stream_failure(reader->stream, result->number, strerror(result->error));
-		return 0;
+		return play_result(reader);
 	case TRACE_FORGET:
 		forget_program(reader, ((const struct trace_forget *)reader->record.payload)->id);
 		return 0;

@@ -123,6 +123,10 @@ static void print_verdict(const struct summary *summary)
 		puts("The file is damaged; this covers what came before.");
 	if (summary->failed_submits)
 		printf("Submits that failed: %" PRIu64 ".\n", summary->failed_submits);
+	for (size_t i = 0; i < summary->failure_count; i++)
+		printf("%12" PRIu64 "  from submit %" PRIu64 " on: %s\n",
+		       summary->failures[i].submits, summary->failures[i].first_submit,
+		       summary->failures[i].cause);
 	if (summary->unknown_tasks)
 		printf("Tasks that could not be read or understood: %" PRIu64 ".\n",
 		       summary->unknown_tasks);
@@ -157,6 +161,21 @@ static json_t *operation_json(const struct operation_count *count)
 			 "tasks", (json_int_t)count->tasks);
 }
 
+static json_t *failures_json(const struct summary *summary)
+{
+	json_t *failures = json_array();
+
+	for (size_t i = 0; i < summary->failure_count; i++) {
+		const struct failure_count *failure = &summary->failures[i];
+
+		json_array_append_new(failures,
+				      json_pack("{s:s, s:I, s:I}", "cause", failure->cause,
+						"first_submit", (json_int_t)failure->first_submit,
+						"submits", (json_int_t)failure->submits));
+	}
+	return failures;
+}
+
 static void add_totals(json_t *root, const struct summary *summary)
 {
 	json_t *other_work = summary->other_work_submits ? json_true() :
@@ -167,6 +186,7 @@ static void add_totals(json_t *root, const struct summary *summary)
 	json_object_set_new(root, "other_work", other_work);
 	set_count(root, "submits", summary->submits);
 	set_count(root, "failed_submits", summary->failed_submits);
+	json_object_set_new(root, "failures", failures_json(summary));
 	set_count(root, "tasks", summary->tasks);
 	set_count(root, "matmul_tasks", summary->matmul_tasks);
 	set_count(root, "non_matmul_tasks", summary->non_matmul_tasks);

@@ -119,12 +119,27 @@ static int on_submit(void *context, const struct trace_submit *submit)
 }
 
 /* A submit that failed may have stopped before its other work. */
-static void on_failure(void *context, u64 number, __maybe_unused const char *cause)
+static void count_failure(struct summary *summary, u64 number, const char *cause)
+{
+	struct failure_count *failure = summary->failures;
+
+	summary->failed_submits++;
+	while (failure < summary->failures + summary->failure_count &&
+	       strncmp(failure->cause, cause, sizeof(failure->cause) - 1))
+		failure++;
+	if (failure == summary->failures + SUMMARY_MAX_FAILURES || failure->submits++)
+		return;
+	snprintf(failure->cause, sizeof(failure->cause), "%s", cause);
+	failure->first_submit = number;
+	summary->failure_count++;
+}
+
+static void on_failure(void *context, u64 number, const char *cause)
 {
 	struct counter *counter = context;
 	u64 *recent = &counter->with_other_work[number % RECENT_SUBMITS];
 
-	counter->summary->failed_submits++;
+	count_failure(counter->summary, number, cause);
 	if (number && *recent == number) {
 		*recent = 0;
 		counter->summary->other_work_submits--;

@@ -3,6 +3,7 @@
 #ifndef SALVO_TRACE_SUMMARY_H
 #define SALVO_TRACE_SUMMARY_H
 
+#include "refusal.h"
 #include "schedule.h"
 
 /* Past this many different operations, further ones are counted only by their kind. */
@@ -14,6 +15,14 @@ struct operation_count {
 	u64 tasks;
 };
 
+/* Further causes are counted only among the failed submits. */
+#define SUMMARY_MAX_FAILURES	8
+
+struct failure_count {
+	char cause[SALVO_REFUSAL_TEXT_SIZE];
+	u64 first_submit, submits;
+};
+
 struct summary {
 	enum file_format format;
 	/* The file was read to its proper end, and has no gap. */
@@ -21,6 +30,8 @@ struct summary {
 	const char *gap;
 
 	u64 submits, failed_submits;
+	struct failure_count failures[SUMMARY_MAX_FAILURES];
+	size_t failure_count;
 	u64 driver_submits[DRIVER_COUNT];
 	u64 fewest_tasks, most_tasks;
 
