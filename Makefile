@@ -26,7 +26,8 @@ GENERATED :=
 .SECONDARY:
 
 include walls.mk
-include $(sort $(wildcard userspace/*/build.mk userspace/*/*/build.mk selftests/build.mk))
+include $(sort $(wildcard userspace/*/build.mk userspace/*/*/build.mk selftests/build.mk \
+	selftests/*/build.mk))
 include packaging/build.mk
 
 .PHONY: all test-programs generated tidy-flags module check lint docs clean help

@@ -19,7 +19,3 @@ $(patsubst userspace/tests/model/%.c,$(BUILD)/tests/%,$(wildcard userspace/tests
 $(BUILD)/tests/test_sim_node: $(call objects,userspace/tests/model/tasks.c)
 
 TEST_PROGRAMS += $(BUILD)/model/libnpu-model.so $(BUILD)/tests/run-cases
-
-.PHONY: check-teflon
-check-teflon: $(BUILD)/bin/salvo ## Run Mesa's Teflon on mainline's rocket and the model, in the lab
-	selftests/teflon/check $(BUILD)
