@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Each part of the tree adds its own rules in a build.mk.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 KDIR ?= /lib/modules/$(shell uname -r)/build
 PKG_CONFIG ?= pkg-config

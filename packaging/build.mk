@@ -38,7 +38,7 @@ install: installable ## Install userspace, the overlays and the udev rule, under
 install-dkms: ## Install the module's source for DKMS
 	$(INSTALLER) put dkms
 
-uninstall: ## Remove what install and install-dkms put there
+uninstall: ## Remove what the install targets put there
 	$(INSTALLER) remove userspace
 	$(INSTALLER) remove dkms
 

@@ -75,6 +75,7 @@ def test_install_and_uninstall(run, top, tmp_path):
     assert any(name.endswith("/dkms.conf") for name in files_under(tmp_path / "usr/src"))
     run(prefix / "bin/salvo-sim", prefix / "bin/salvo", "info")
 
+    (prefix / "lib/salvo/libggml-salvo.so").touch()
     (tmp_path / "etc/modprobe.d").mkdir(parents=True)
     (tmp_path / "etc/modprobe.d/salvo-takeover.conf").touch()
     make("uninstall")
