@@ -66,7 +66,9 @@ struct bo bo_create(int fd, u32 size)
 
 void bo_close(int fd, struct bo *bo)
 {
-	buffer_close(fd, &(struct buffer){ bo->handle, bo->size, bo->data });
+	struct buffer buffer = { .handle = bo->handle, .size = bo->size, .data = bo->data };
+
+	buffer_close(fd, &buffer);
 }
 
 int try_bo_prep(int fd, const struct bo *bo, s64 deadline_ns)
