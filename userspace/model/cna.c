@@ -94,8 +94,11 @@ static void unpack_padding(struct npu *npu, const struct conv *conv)
 	u8 *bytes = npu->scratch.planes.bytes;
 
 	/* In int8, the odd ones of the first 32 channels took the pad value's second byte. */
-	for (u32 i = 0; i < conv->pixel_bytes; i++)
-		bytes[i] = conv->pad_value >> 8 * (i % 2 && (conv->format->is_float || i % 64 < 32));
+	for (u32 i = 0; i < conv->pixel_bytes; i++) {
+		bool second = i % 2 && (conv->format->is_float || i % 64 < 32);
+
+		bytes[i] = conv->pad_value >> 8 * second;
+	}
 	unpack_pixel(npu, conv, conv_padding_pixel(conv), bytes);
 }
 

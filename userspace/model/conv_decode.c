@@ -3,7 +3,7 @@
 #include "model.h"
 
 #define MAX_KERNELS		8160
-/* Float weights are known to work in one bank that has this much to spare, but not in a full one. */
+/* Float weights have worked in one bank with this much to spare, but not in a full one. */
 #define SPARE_WEIGHT_BYTES	10240
 
 static const struct format formats[] = {

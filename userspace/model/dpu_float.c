@@ -173,5 +173,6 @@ void dpu_float(const struct core *core, struct block *block, const union packed 
 		loops->narrow(out->f16, values, count);
 	else
 		for (size_t i = 0; i < count; i++)
-			out->bits[i] = isnan(values[i]) ? QUIET_NAN : float_to_bits(values[i]) & kept;
+			out->bits[i] = isnan(values[i]) ? QUIET_NAN :
+							  float_to_bits(values[i]) & kept;
 }

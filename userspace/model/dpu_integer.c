@@ -6,7 +6,7 @@
 #include "model.h"
 
 /* Doubles this large have no fraction, so adding this rounds to nearest even. */
-#define ROUNDER 0x1.8p52
+#define ROUNDER (1.5 * BIT_ULL(52))
 
 static s32 saturate(s64 value)
 {
@@ -60,8 +60,8 @@ void lut_look_up(const struct core *core, s32 *values, size_t count)
 		if (indices[i] > LUT_RANGE)
 			values[i] = follow_slope(&dpu->above, indices[i] - LUT_RANGE, values[i]);
 		else if (indices[i] < -LUT_RANGE)
-			values[i] = max(follow_slope(&dpu->below, indices[i] + LUT_RANGE, values[i]),
-					least);
+			values[i] = max(least, follow_slope(&dpu->below, indices[i] + LUT_RANGE,
+							    values[i]));
 	}
 }
 
@@ -88,7 +88,7 @@ static void rectify(s32 *values, size_t count, const struct relu *relu)
 		values[i] = min(max(values[i], 0), cap);
 }
 
-/* Mesa scales its bias for the CORE's shift but not the weights' zero point, so that comes first. */
+/* Mesa scales its bias for the CORE's shift, but not the zero point, so that comes first. */
 static void run_bs(const struct task *task, struct block *block, const struct lane_operands *lanes)
 {
 	const struct dpu *dpu = &task->dpu;

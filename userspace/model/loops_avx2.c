@@ -11,7 +11,7 @@
 
 #define TARGET		__attribute__((__target__("avx2,f16c,fma")))
 /* For a function whose loops must unroll on its constant arguments. */
-#define TEMPLATE	inline __attribute__((__always_inline__)) TARGET
+#define TEMPLATE	__attribute__((__always_inline__, __target__("avx2,f16c,fma")))
 
 #define QUARTERS	(FLOAT_KERNELS / 4)
 /* As many as leave their sums in registers. */
@@ -19,12 +19,14 @@
 #define INTEGER_PIXELS	2U
 #define INTEGER_KERNELS	4U
 
-static TEMPLATE __m128i load_128(const void *from)
+static inline TEMPLATE __m128i
+load_128(const void *from)
 {
 	return _mm_loadu_si128(from);
 }
 
-static TEMPLATE __m256d widen_four(const u16 *halves)
+static inline TEMPLATE __m256d
+widen_four(const u16 *halves)
 {
 	return _mm256_cvtps_pd(_mm_cvtph_ps(_mm_loadl_epi64((const void *)halves)));
 }
@@ -57,7 +59,8 @@ static TARGET void narrow(u16 *out, const float *in, size_t count)
 }
 
 /* Three perfect shuffles turn eight rows of eight; each half of a vector takes eight kernels. */
-static TEMPLATE void transpose(u16 *columns, const u16 *weights)
+static inline TEMPLATE void
+transpose(u16 *columns, const u16 *weights)
 {
 	for (size_t k = 0; k < MAC_RUN; k += 8) {
 		__m256i rows[8], mixed[8];
@@ -79,8 +82,9 @@ static TEMPLATE void transpose(u16 *columns, const u16 *weights)
 }
 
 /* The weights are the @wide columns if there are any, and else the fp16 ones. */
-static TEMPLATE void mac_fp16_pixels(const struct float_mac *mac, size_t first, size_t pixels,
-				     const u16 *columns, const double *wide)
+static inline TEMPLATE void
+mac_fp16_pixels(const struct float_mac *mac, size_t first, size_t pixels, const u16 *columns,
+		const double *wide)
 {
 	__m256d runs[FLOAT_PIXELS][QUARTERS] = {};
 	float *sums = mac->sums + first * FLOAT_KERNELS;
@@ -125,13 +129,15 @@ static TARGET void mac_fp16(const struct float_mac *mac, const u16 *weights)
 		mac_fp16_pixels(mac, pixel, 1, columns, NULL);
 }
 
-static TEMPLATE __m256i add_products(__m256i parts, __m256i weights, const s16 *inputs)
+static inline TEMPLATE __m256i
+add_products(__m256i parts, __m256i weights, const s16 *inputs)
 {
 	return _mm256_add_epi32(parts, _mm256_madd_epi16(_mm256_loadu_si256((const void *)inputs),
 							 weights));
 }
 
-static TEMPLATE void add_totals(s32 *sums, const __m256i parts[INTEGER_KERNELS])
+static inline TEMPLATE void
+add_totals(s32 *sums, const __m256i parts[INTEGER_KERNELS])
 {
 	__m256i halves = _mm256_hadd_epi32(_mm256_hadd_epi32(parts[0], parts[1]),
 					   _mm256_hadd_epi32(parts[2], parts[3]));
@@ -141,8 +147,8 @@ static TEMPLATE void add_totals(s32 *sums, const __m256i parts[INTEGER_KERNELS])
 	_mm_storeu_si128((void *)sums, _mm_add_epi32(load_128(sums), totals));
 }
 
-static TEMPLATE void mac_integer_pixels(const struct integer_mac *mac, size_t kernel, size_t first,
-					size_t pixels)
+static inline TEMPLATE void
+mac_integer_pixels(const struct integer_mac *mac, size_t kernel, size_t first, size_t pixels)
 {
 	__m256i parts[INTEGER_PIXELS][INTEGER_KERNELS] = {};
 	const s8 *weights = mac->weights + kernel * MAC_RUN;

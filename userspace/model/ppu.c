@@ -94,6 +94,7 @@ static VECTORISED void fold(enum pool_method method, float *totals, const float 
 static const u16 *gather(const struct pool *pool, struct pool_rows *rows, u32 kx, u32 y)
 {
 	const u16 *row = rows->in[y % MAX_POOL_KERNEL];
+	u16 *out = rows->out;
 
 	if (y < pool->y.in && pool->x.stride == 1 && !pool->x.pad && kx + pool->x.out <= pool->x.in)
 		return row + kx * LANES;
@@ -102,7 +103,7 @@ static const u16 *gather(const struct pool *pool, struct pool_rows *rows, u32 kx
 		bool inside = y < pool->y.in && x < pool->x.in;
 
 		for (u32 i = 0; i < LANES; i++)
-			rows->out[out_x * LANES + i] = inside ? row[x * LANES + i] : pool->pad_value;
+			*out++ = inside ? row[x * LANES + i] : pool->pad_value;
 	}
 	return rows->out;
 }

@@ -8,6 +8,7 @@
 int dispatch_may_link(struct salvo_device *device);
 
 /* As salvo_device_get_dispatch(), with dispatch_lock held. */
-int dispatch_choose(struct salvo_device *device, enum salvo_dispatch *dispatch, const char **reason);
+int dispatch_choose(struct salvo_device *device, enum salvo_dispatch *dispatch,
+		    const char **reason);
 
 #endif

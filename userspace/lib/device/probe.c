@@ -161,8 +161,8 @@ static int refuse_dead_npu(const struct salvo_device *device)
 {
 	const char *name = device->findings.fatal_probe;
 
-	return fail(EIO, "the NPU has not recovered from the probe of %s; power the board off and on, and set %s=%s",
-		    name, AVOID, name);
+	return fail(EIO, "the NPU has not recovered from the probe of %s; %s, and set %s=%s", name,
+		    "power the board off and on", AVOID, name);
 }
 
 /* Some hangs have outlasted a reset, so no answer is given until every core has worked again. */
@@ -228,7 +228,7 @@ static int read_avoided(void)
 			if (is_word(text, length, assumptions[i].info.name))
 				named = BIT(i);
 		if (!named)
-			return fail(EINVAL, "%s has '%.*s', which is none of the names that 'salvo info' lists",
+			return fail(EINVAL, "%s has '%.*s', which 'salvo info' does not list",
 				    AVOID, (int)min_t(size_t, length, 64), text);
 		avoided |= named;
 		text += length;

@@ -24,10 +24,10 @@
 #define INT8_TILE	32U
 
 /* The table turns an index into the fp16 value of this many times it. */
-#define TABLE_UNIT	0x1p-19f
+#define TABLE_UNIT	(1.0f / BIT(19))
 #define TABLE_STEP	32
 
-#define ROUNDER		0x1.8p23f
+#define ROUNDER		(1.5f * BIT(23))
 
 static u16 *halves(u8 *memory, u32 at)
 {
@@ -90,6 +90,8 @@ static u32 on_cube(struct probe *probe, struct probe_task task)
 }
 
 #define cube_task(probe, ...) on_cube(probe, (struct probe_task){ __VA_ARGS__ })
+#define any_task(probe, ...) probe_task(probe, (struct probe_task){ __VA_ARGS__ })
+#define pool_task(probe, ...) probe_pool(probe, (struct probe_pool){ __VA_ARGS__ })
 
 /* Each kind of fp16 task feeds a CONV and a PASS, as the input and as the operand. */
 void probe_linked(struct probe *probe)
@@ -118,11 +120,11 @@ void probe_written_weights(struct probe *probe)
 	u32 weights = copy + (copied - matrix) * sizeof(u16);
 
 	for (u32 i = 0; i < REPEATS; i++, source += CUBE_BYTES) {
-		probe_task(probe, (struct probe_task){ source, copy, copied / LANES,
-						       .channels = LANES });
+		any_task(probe, .in = source, .out = copy, .rows = copied / LANES,
+			 .channels = LANES);
 		cube_task(probe, .in = x, .weights = weights);
-		probe_task(probe, (struct probe_task){ source, weights, CHANNELS, CHANNELS,
-						       identity, CHANNELS, .rows_out = true });
+		any_task(probe, .in = source, .out = weights, .rows = CHANNELS, .rows_out = true,
+			 .channels = CHANNELS, .weights = identity, .kernels = CHANNELS);
 		cube_task(probe, .in = x, .weights = weights);
 	}
 }
@@ -135,11 +137,11 @@ void probe_pool_in_chain(struct probe *probe)
 	for (u32 i = 0; i < 2 * REPEATS; i++) {
 		u32 x = add_values(probe, 4 * VALUES, 255, 1);
 
-		x = probe_task(probe, (struct probe_task){ x, probe_result(probe, 4 * CUBE_BYTES),
-							   4 * ROWS, CHANNELS, identity,
-							   .kernels = CHANNELS });
-		x = probe_pool(probe, (struct probe_pool){ x, probe_result(probe, CUBE_BYTES), 8, 8,
-							   2, 2, 2 });
+		x = any_task(probe, .in = x, .out = probe_result(probe, 4 * CUBE_BYTES),
+			     .rows = 4 * ROWS, .channels = CHANNELS, .weights = identity,
+			     .kernels = CHANNELS);
+		x = pool_task(probe, .in = x, .out = probe_result(probe, CUBE_BYTES), .width = 8,
+			      .height = 8, .window_width = 2, .window_height = 2, .step_down = 2);
 		cube_task(probe, .in = x, .weights = i % 2 ? 0 : identity);
 	}
 }
@@ -168,7 +170,7 @@ void probe_constant_with_operand(struct probe *probe)
 
 void probe_subnormals(struct probe *probe)
 {
-	const float least = 0x1p-24f, large = 4096;
+	const float least = 1.0f / BIT(24), large = 4096;
 	u32 small = add_values(probe, VALUES, 255, least), x = add_values(probe, VALUES, 7, 1024);
 	u32 as_input = cube_task(probe, .in = small, .weights = add_diagonal(probe, large));
 	u32 as_weights = cube_task(probe, .in = x, .weights = add_diagonal(probe, 3 * least));
@@ -200,10 +202,10 @@ void probe_pass_pitch(struct probe *probe)
 		u32 in = add_values(probe, rows * CHANNELS, 255, 1);
 		u32 out = probe_result(probe, planes * pitch);
 
-		probe_task(probe, (struct probe_task){ in, out, rows, CHANNELS,
-						       .out_pitch = pitch });
-		for (u32 at = 0; at < planes * plane; at++)
-			probe->wanted[out + at / plane * pitch + at % plane] = probe->memory[in + at];
+		any_task(probe, .in = in, .out = out, .rows = rows, .channels = CHANNELS,
+			 .out_pitch = pitch);
+		for (u32 left = planes; left; left--, in += plane, out += pitch)
+			memcpy(probe->wanted + out, probe->memory + in, plane);
 	}
 }
 
@@ -212,8 +214,9 @@ static void pool_columns(struct probe *probe, u32 in, u32 width, u32 window, u32
 {
 	u32 row = width * LANES, out = probe_result(probe, windows * width * PROBE_ATOM);
 
-	probe_pool(probe, (struct probe_pool){ in, out, width, (windows - 1) * step + window, 1,
-					       window, step });
+	pool_task(probe, .in = in, .out = out, .width = width, .window_width = 1,
+		  .height = (windows - 1) * step + window, .window_height = window,
+		  .step_down = step);
 	for (u32 i = 0; i < windows * row; i++) {
 		float most = -INFINITY;
 
@@ -253,10 +256,9 @@ static u32 pick_even_bytes(struct probe *probe, u32 in, bool rows_out)
 
 	for (u32 n = 0; n < INT8_TILE; n++)
 		*int8_weight(probe, weights, n, 2 * n) = 1;
-	return probe_task(probe, (struct probe_task){
-		.in = in, .out = probe_result(probe, ROWS * INT8_TILE), .rows = ROWS,
-		.channels = DIGITS, .weights = weights, .kernels = INT8_TILE, .in_type = PROBE_I8,
-		.out_type = PROBE_I8, .rows_out = rows_out });
+	return any_task(probe, .in = in, .out = probe_result(probe, ROWS * INT8_TILE), .rows = ROWS,
+			.channels = DIGITS, .weights = weights, .kernels = INT8_TILE,
+			.in_type = PROBE_I8, .out_type = PROBE_I8, .rows_out = rows_out);
 }
 
 /* Half of the values are ties. From ROUNDER on, a float's low bits are a whole number's. */
@@ -267,16 +269,15 @@ void probe_digits(struct probe *probe)
 
 	for (u32 i = 0; i < VALUES; i += 2)
 		halves(probe->memory, x)[i] = half_from_float(2 * value_at(probe, x, i));
-	out = probe_task(probe, (struct probe_task){
-		.in = x, .out = probe_result(probe, VALUES * sizeof(float)), .rows = ROWS,
-		.channels = CHANNELS, .weights = add_diagonal(probe, 1), .kernels = CHANNELS,
-		.out_type = PROBE_F32, .bn = { .add = ROUNDER }, .op = PROBE_ADD, .operand = y });
+	out = any_task(probe, .in = x, .out = probe_result(probe, VALUES * sizeof(float)),
+		       .rows = ROWS, .channels = CHANNELS, .weights = add_diagonal(probe, 1),
+		       .kernels = CHANNELS, .out_type = PROBE_F32, .bn = { .add = ROUNDER },
+		       .op = PROBE_ADD, .operand = y);
 	for (u32 i = 0; i < VALUES; i++) {
-		u32 plane = i / (ROWS * LANES) * 2 + i % LANES / 4, row = i / LANES % ROWS;
+		u32 atom = (i / (ROWS * LANES) * 2 + i % LANES / 4) * ROWS + i / LANES % ROWS;
 		float sum = value_at(probe, x, i) + ROUNDER + value_at(probe, y, i);
 
-		memcpy(probe->wanted + out + (plane * ROWS + row) * PROBE_ATOM + i % 4 * sizeof(sum),
-		       &sum, sizeof(sum));
+		memcpy(probe->wanted + out + (atom * 4 + i % 4) * sizeof(sum), &sum, sizeof(sum));
 	}
 
 	out = pick_even_bytes(probe, bytes, true);

@@ -89,7 +89,8 @@ static void set_convolution(struct probe *probe, const struct probe_task *task)
 		{ CNA_WEIGHT_SIZE1, row_bytes },
 		{ CNA_WEIGHT_SIZE2, FIELD_PREP(CNA_WEIGHT_SIZE2_WEIGHT_WIDTH, 1) |
 				    FIELD_PREP(CNA_WEIGHT_SIZE2_WEIGHT_HEIGHT, 1) | task->kernels },
-		{ CNA_CBUF_CON0, FIELD_PREP(CNA_CBUF_CON0_WEIGHT_BANK, CBUF_BANKS - banks) | banks },
+		{ CNA_CBUF_CON0,
+		  FIELD_PREP(CNA_CBUF_CON0_WEIGHT_BANK, CBUF_BANKS - banks) | banks },
 		{ CNA_CBUF_CON1, entries },
 		{ CNA_CVT_CON0, CNA_CVT_CON0_DATA_SIGN | CNA_CVT_CON0_CVT_TYPE |
 				CNA_CVT_CON0_CVT_BYPASS },
@@ -118,7 +119,8 @@ static void set_stage(struct probe *probe, u32 reg, struct probe_stage stage)
 {
 	u32 config = DPU_BS_CFG_BS_RELU_BYPASS;
 
-	config |= stage.add ? FIELD_PREP(DPU_BS_CFG_BS_ALU_ALGO, ALU_ADD) : DPU_BS_CFG_BS_ALU_BYPASS;
+	config |= stage.add ? FIELD_PREP(DPU_BS_CFG_BS_ALU_ALGO, ALU_ADD) :
+			      DPU_BS_CFG_BS_ALU_BYPASS;
 	config |= stage.multiply ? 0 : DPU_BS_CFG_BS_MUL_BYPASS;
 	config |= stage.add || stage.multiply ? 0 : DPU_BS_CFG_BS_BYPASS;
 	set(probe, reg, config);
@@ -166,13 +168,14 @@ static void set_dpu(struct probe *probe, const struct probe_task *task, struct e
 	const u32 in = types[task->in_type].precision, out_size = types[task->out_type].size;
 	const u32 group = task->kernels ? 2 * out_size / types[task->in_type].size : 1;
 	const u32 pitch = task->out_pitch ?: PROBE_ATOM * (task->rows_out ? 1 : task->rows);
+	const u32 table_shift = task->table ? task->shift : 0;
 	const u32 notch = task->rows_out ? task->kernels * out_size / PROBE_ATOM - 1 : 0;
 	const u32 settings[][2] = {
 		{ DPU_FEATURE_MODE_CFG,
 		  0x1e4 | FIELD_PREP(DPU_FEATURE_MODE_CFG_FLYING_MODE, !task->kernels) },
 		{ DPU_DATA_FORMAT,
 		  FIELD_PREP(DPU_DATA_FORMAT_OUT_PRECISION, types[task->out_type].precision) |
-		  FIELD_PREP(DPU_DATA_FORMAT_BN_MUL_SHIFT_VALUE_NEG, task->table ? task->shift : 0) |
+		  FIELD_PREP(DPU_DATA_FORMAT_BN_MUL_SHIFT_VALUE_NEG, table_shift) |
 		  FIELD_PREP(DPU_DATA_FORMAT_IN_PRECISION, in) | in },
 		{ DPU_DST_SURF_STRIDE, pitch },
 		{ DPU_DATA_CUBE_WIDTH, extent.last_x },

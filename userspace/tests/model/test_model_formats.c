@@ -79,7 +79,8 @@ static float large_number(void)
 	return (float)(random() % 255 - 127) * 4096;
 }
 
-static void check_floats(u32 inputs, u32 outputs, u32 lanes, u32 run, const float *a, const float *b)
+static void check_floats(u32 inputs, u32 outputs, u32 lanes, u32 run, const float *a,
+			 const float *b)
 {
 	for (u32 i = 0; i < M * outputs; i++) {
 		u32 m = i / 4 % M, n = i / 4 / M * 4 + i % 4;
@@ -87,7 +88,7 @@ static void check_floats(u32 inputs, u32 outputs, u32 lanes, u32 run, const floa
 
 		for (u32 k = 0; k < inputs; k++)
 			sum += a[(k / lanes * M + m) * lanes + k % lanes] *
-			       b[n / 16 * 16 * inputs + k / run * 16 * run + n % 16 * run + k % run];
+			       b[n / 16 * 16 * inputs + (k / run * 16 + n % 16) * run + k % run];
 		assert_true(rig.c.f32[i] == sum);
 	}
 }

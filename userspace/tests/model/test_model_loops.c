@@ -45,7 +45,7 @@ static void matmuls_agree_at_every_small_height(void **state __maybe_unused)
 /* 2^30 + 2^-24 - 2^30 is 0 in a double, but 2^-24 if the large terms meet first. */
 static void a_run_is_summed_from_its_first_channel(void **state __maybe_unused)
 {
-	static const float values[] = { 32768, 0x1p-12f, 32768 };
+	static const float values[] = { 32768, 1.0f / 4096, 32768 };
 
 	for (u32 k = 0; k < 3; k++) {
 		rig.a.f16[7 * k] = half_from_float(values[k]);
@@ -126,9 +126,10 @@ static void the_output_converter_is_exact_at_any_size(void **state __maybe_unuse
 			__int128 value = bias + n - 16, unit = (__int128)1 << shift;
 			__int128 numerator = (mode == 2 ? value + offset : value) * scale +
 					     (mode ? 0 : offset * unit);
+			s32 want = divide_and_saturate(numerator, shift, mode == 1,
+						       mode == 1 ? offset : 0);
 
-			assert_int_equal(rig.c.i32[n], divide_and_saturate(numerator, shift, mode == 1,
-									   mode == 1 ? offset : 0));
+			assert_int_equal(rig.c.i32[n], want);
 		}
 	}
 }

@@ -6,13 +6,26 @@ from reports import assumptions, check_report, check_selftest, field, lab_steps,
 
 RUN = "salvo run --tokens 2 --shape smollm2-135m"
 QUICK = ("--kernel", "latest")
-ASSUMPTIONS = (
-    "constant-with-operand subnormals pass-pitch written-weights tall-pool pool-in-chain digits "
-    "int16-table int8-to-fp16 mixed-precision"
-).split()
-OTHER_SWITCHES = (
-    "stale-chain=on wait-chain=on int8-hang=on zero-registers=on fault-irq=off fault-replay=off"
-).split()
+ASSUMPTIONS = [
+    "constant-with-operand",
+    "subnormals",
+    "pass-pitch",
+    "written-weights",
+    "tall-pool",
+    "pool-in-chain",
+    "digits",
+    "int16-table",
+    "int8-to-fp16",
+    "mixed-precision",
+]
+OTHER_SWITCHES = [
+    "stale-chain=on",
+    "wait-chain=on",
+    "int8-hang=on",
+    "zero-registers=on",
+    "fault-irq=off",
+    "fault-replay=off",
+]
 
 
 @pytest.mark.parametrize("switch", [f"{name}=off" for name in ASSUMPTIONS] + OTHER_SWITCHES)

@@ -99,7 +99,8 @@ static int cost_of_weights(struct meter *meter, struct cost *cost)
 
 	if (time_matmuls(meter, SALVO_DISPATCH_STEPPED, 1, LARGE, &large_us))
 		return -1;
-	cost->estimated = (estimate_matmul(meter, LARGE) - estimate_matmul(meter, TINY)) / megabytes;
+	cost->estimated = estimate_matmul(meter, LARGE) - estimate_matmul(meter, TINY);
+	cost->estimated /= megabytes;
 	if (time_matmuls(meter, SALVO_DISPATCH_STEPPED, 1, TINY, &meter->base_us))
 		return -1;
 	cost->measured = (large_us - meter->base_us) / megabytes;

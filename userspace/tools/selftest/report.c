@@ -83,8 +83,8 @@ int report_open(const char *path)
 	report.terminal = stdout;
 	stdout = both;
 
-	puts("salvo selftest report, saved line by line. If it has no result line, the board or the\n"
-	     "command stopped in the check that is named last.\n");
+	puts("salvo selftest report, saved line by line. If it has no result line, the board");
+	puts("or the command stopped in the check that is named last.\n");
 	fflush(stdout);
 	return report.error ? report_close() : STATUS_OK;
 }
@@ -101,8 +101,10 @@ int report_close(void)
 	report.path = NULL;
 	if (report.error)
 		return fail("%s: %s", path, strerror(report.error));
-	printf("\nPlease send %s%s%s.\n", path, report.case_count ? " and the folder " : "",
-	       report.case_count ? report.cases : "");
+	printf("\nPlease send %s", path);
+	if (report.case_count)
+		printf(" and the folder %s", report.cases);
+	puts(".");
 	return STATUS_OK;
 }
 
@@ -158,8 +160,8 @@ void report_keep_case(const char *name, enum salvo_dispatch dispatch)
 	if (status < 0) {
 		puts("none could be recorded");
 	} else {
-		printf("%s%s\n", folder + (slash ? slash + 1 - report.cases : 0),
-		       status ? "" : ", though this second run was right");
+		fputs(folder + (slash ? slash + 1 - report.cases : 0), stdout);
+		puts(status == STATUS_OK ? ", though this second run was right" : "");
 		report.case_count++;
 		note_error(syncfs(report.fd));
 	}
