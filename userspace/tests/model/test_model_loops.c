@@ -27,7 +27,7 @@ static void assert_same_both_ways(u32 engines, size_t size)
 	new_chain();
 }
 
-/* Exponents lie far apart, so the order of each sum shows. */
+/* Each height divides into blocks of pixels in its own way. */
 static void matmuls_agree_at_every_small_height(void **state __maybe_unused)
 {
 	for (u32 m = 1; m <= 11; m++) {

@@ -161,7 +161,9 @@ void report_keep_case(const char *name, enum salvo_dispatch dispatch)
 		puts("none could be recorded");
 	} else {
 		fputs(folder + (slash ? slash + 1 - report.cases : 0), stdout);
-		puts(status == STATUS_OK ? ", though this second run was right" : "");
+		if (status == STATUS_OK)
+			fputs(", though this second run was right", stdout);
+		putchar('\n');
 		report.case_count++;
 		note_error(syncfs(report.fd));
 	}
