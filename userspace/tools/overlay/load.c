@@ -22,7 +22,6 @@ static int check_tree(const char *path, const void *tree, size_t size)
 		return fail("%s: not a compiled device tree (.dtb)", path);
 	if (size < sizeof(struct fdt_header) || fdt_totalsize(tree) > size)
 		return fail("%s: the device tree is cut short, at %zu bytes", path, size);
-	/* libfdt's own check follows a null pointer on some trees that claim an old version. */
 	error = fdt_version(tree) < 17 ? -FDT_ERR_BADVERSION : fdt_check_full(tree, size);
 	if (!error && !fdt_get_name(tree, 0, NULL))
 		error = -FDT_ERR_BADSTRUCTURE;
