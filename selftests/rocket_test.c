@@ -18,41 +18,45 @@
 struct node {
 	int fd, other_fd;
 	struct addition addition;
-	bool is_salvo, has_kernel, has_gate;
+	bool is_salvo, has_gate;
 	struct gate gate;
 };
 
 static void node_setup(struct node *node)
 {
-	struct drm_get_cap prime = { .capability = DRM_CAP_PRIME };
-
 	node->fd = must(try_open_rocket());
 	node->other_fd = must(try_open_rocket());
 	node->is_salvo = rocket_is_salvo(node->fd);
-	must(try_ioctl(node->fd, DRM_IOCTL_GET_CAP, &prime));
-	node->has_kernel = prime.value;
-	node->has_gate = node->has_kernel && gate_close(&node->gate);
+	node->has_gate = !node_is_fake() && gate_close(&node->gate);
 	addition_init(&node->addition, node->fd, TASKS);
 	if (lab_present())
 		lab_reset();
 }
 
-#define ROCKET_FIXTURE(name, privileged, only_salvo)			\
-	FIXTURE(name) { struct node node; };				\
-	FIXTURE_SETUP(name)						\
-	{								\
-		node_setup(&self->node);				\
-		if (!(privileged))					\
-			drop_privileges();				\
-		NEED(!(only_salvo) || self->node.is_salvo, "salvo");	\
-	}								\
-	FIXTURE_TEARDOWN(name) { npu_teardown(); }
+FIXTURE(rocket) { struct node node; };
+FIXTURE_TEARDOWN(rocket) { npu_teardown(); }
+FIXTURE_SETUP(rocket)
+{
+	node_setup(&self->node);
+	drop_privileges();
+}
 
-ROCKET_FIXTURE(rocket, false, false);
-ROCKET_FIXTURE(rocket_on_salvo, false, true);
-ROCKET_FIXTURE(rocket_as_root, true, true);
+FIXTURE(rocket_on_salvo) { struct node node; };
+FIXTURE_TEARDOWN(rocket_on_salvo) { npu_teardown(); }
+FIXTURE_SETUP(rocket_on_salvo)
+{
+	node_setup(&self->node);
+	drop_privileges();
+	NEED(self->node.is_salvo, "salvo");
+}
 
-#define NEED_KERNEL(node) NEED((node)->has_kernel, "a kernel")
+FIXTURE(rocket_as_root) { struct node node; };
+FIXTURE_TEARDOWN(rocket_as_root) { npu_teardown(); }
+FIXTURE_SETUP(rocket_as_root)
+{
+	node_setup(&self->node);
+	NEED(self->node.is_salvo, "salvo");
+}
 
 /* Make the gate a writer of @bo, so that a job which uses it waits. */
 static void hold_back(struct node *node, const struct bo *bo)
@@ -64,7 +68,7 @@ static void hold_back(struct node *node, const struct bo *bo)
 	close(dma_buf);
 }
 
-static const char *fdinfo(int fd)
+static const char *info_of(int fd)
 {
 	char path[64];
 
@@ -75,7 +79,7 @@ static const char *fdinfo(int fd)
 /* Whether the file's latest SUBMIT failed for that reason, as far as the node can say. */
 static bool was_refused(const struct node *node, enum drm_salvo_reason reason)
 {
-	return !node->has_kernel || number_after(fdinfo(node->fd), " reason=") == reason;
+	return node_is_fake() || number_after(info_of(node->fd), " reason=") == reason;
 }
 
 TEST_F(rocket, the_version_promises_no_extension)
@@ -474,21 +478,21 @@ TEST_F(rocket_on_salvo, fdinfo_counts_hits_and_refusals)
 {
 	struct addition *addition = &self->node.addition;
 
-	NEED_KERNEL(&self->node);
+	NEED_KERNEL("fdinfo");
 	for (int i = 0; i < 3; i++)
 		EXPECT_TRUE(addition_runs(addition));
-	EXPECT_EQ(2, number_after(fdinfo(addition->fd), "salvo-cache-hits:"));
-	EXPECT_EQ(1, number_after(fdinfo(addition->fd), "salvo-cache-misses:"));
-	EXPECT_EQ(0, number_after(fdinfo(addition->fd), "salvo-refusals:"));
-	EXPECT_LT(0, number_after(fdinfo(addition->fd), "drm-engine-npu:"));
+	EXPECT_EQ(2, number_after(info_of(addition->fd), "salvo-cache-hits:"));
+	EXPECT_EQ(1, number_after(info_of(addition->fd), "salvo-cache-misses:"));
+	EXPECT_EQ(0, number_after(info_of(addition->fd), "salvo-refusals:"));
+	EXPECT_LT(0, number_after(info_of(addition->fd), "drm-engine-npu:"));
 
 	addition_rewrite(addition, 2, DPU_DST_BASE_ADDR, addition->b.address);
 	for (int i = 0; i < 2; i++)
 		EXPECT_EQ(-EINVAL, try_addition_submit(addition));
-	EXPECT_EQ(2, number_after(fdinfo(addition->fd), "salvo-refusals:"));
-	EXPECT_EQ(2, number_after(fdinfo(addition->fd), " task="));
-	EXPECT_EQ(addition->b.handle, number_after(fdinfo(addition->fd), " handle="));
-	EXPECT_EQ(0, number_after(fdinfo(self->node.other_fd), "salvo-refusals:"));
+	EXPECT_EQ(2, number_after(info_of(addition->fd), "salvo-refusals:"));
+	EXPECT_EQ(2, number_after(info_of(addition->fd), " task="));
+	EXPECT_EQ(addition->b.handle, number_after(info_of(addition->fd), " handle="));
+	EXPECT_EQ(0, number_after(info_of(self->node.other_fd), "salvo-refusals:"));
 }
 
 /* Each marker makes another program. */
@@ -500,8 +504,8 @@ TEST_F(rocket_on_salvo, the_cache_forgets_old_programs)
 		addition_write(addition, &addition->a, &addition->b, 100 + marker % 50);
 		ASSERT_TRUE(addition_runs(addition));
 	}
-	if (self->node.has_kernel)
-		EXPECT_EQ(0, number_after(fdinfo(addition->fd), "salvo-cache-hits:"));
+	if (!node_is_fake())
+		EXPECT_EQ(0, number_after(info_of(addition->fd), "salvo-cache-hits:"));
 }
 
 static long long logged_bytes(void)
@@ -513,7 +517,7 @@ TEST_F(rocket_as_root, refusals_stay_out_of_the_log)
 {
 	long long before = logged_bytes();
 
-	NEED_KERNEL(&self->node);
+	NEED_KERNEL("its log");
 	NEED_ROOT();
 	self->node.addition.job.out_count = 0;
 	for (int i = 0; i < 100; i++)
@@ -523,7 +527,7 @@ TEST_F(rocket_as_root, refusals_stay_out_of_the_log)
 
 TEST_F(rocket_as_root, a_refusal_has_a_trace_event)
 {
-	NEED_KERNEL(&self->node);
+	NEED_KERNEL("trace events");
 	NEED(trace_start("salvo:salvo_rocket_refusal"), "tracing");
 	addition_rewrite(&self->node.addition, 1, RDMA_EW_BASE_ADDR, 0xabcde000);
 	EXPECT_EQ(-EINVAL, try_addition_submit(&self->node.addition));
@@ -599,7 +603,7 @@ TEST_F(rocket_as_root, unbinding_ends_jobs_and_leaves_files_harmless)
 	must(try_write_text(DRIVER_SYSFS "/unbind", "%s", core));
 	EXPECT_EQ(-ENODEV, try_addition_submit(addition));
 	EXPECT_GT(0, try_open_rocket());
-	EXPECT_LT(0, number_after(fdinfo(addition->fd), "salvo-cache-hits:"));
+	EXPECT_LT(0, number_after(info_of(addition->fd), "salvo-cache-hits:"));
 	memset(addition->a.data, 0, addition->a.size);
 	lab_reset();
 
