@@ -42,6 +42,7 @@ static void settle_joins(void)
 			continue;
 		}
 		join.joined->signalled = true;
+		join.joined->timestamp_ns = real_ns();
 		join.joined->error = join.second->error ?: (join.either ? join.first->error : 0);
 		fence_put(join.joined);
 		fence_put(join.first);
@@ -54,6 +55,7 @@ void fence_signal(struct fence *fence, int error)
 {
 	fence->signalled = true;
 	fence->error = error;
+	fence->timestamp_ns = real_ns();
 	settle_joins();
 	sync_files_settle();
 	sim_wake();

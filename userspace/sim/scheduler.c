@@ -87,7 +87,7 @@ void sim_unlock(void)
 	pthread_setcancelstate(old_state, NULL);
 }
 
-static u64 real_ns(void)
+u64 real_ns(void)
 {
 	struct timespec now;
 
@@ -196,7 +196,8 @@ static void serve_core(unsigned int core)
 
 	if (outcome == MACHINE_BUSY && state.now_ns < run->deadline_ns)
 		return;
-	if (outcome == MACHINE_DONE && run->kick != run->last_kick) {
+	if (outcome == MACHINE_DONE && run->kick != run->last_kick &&
+	    job->verdict.verdict == DRM_SALVO_VERDICT_PENDING) {
 		kick_core(core, run->kick + 1);
 		return;
 	}

@@ -21,6 +21,7 @@ struct fence {
 	bool signalled;
 	bool is_gate;
 	int error;
+	u64 timestamp_ns;
 };
 
 struct table_entry {
@@ -150,6 +151,7 @@ __printf(1, 2) void report(const char *format, ...);
 void require_memory(bool available);
 
 /* scheduler.c */
+u64 real_ns(void);
 void sim_lock(void);
 void sim_unlock(void);
 /* Sleep until a fence or a syncobj changes. Returns false once @deadline_ns has passed. */

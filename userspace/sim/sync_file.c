@@ -17,6 +17,7 @@
 struct verdict_message {
 	u64 magic;
 	s64 error;
+	u64 timestamp_ns;
 };
 
 struct sync_file {
@@ -32,7 +33,9 @@ void sync_files_settle(void)
 {
 	for (size_t i = sync_files.count; i--;) {
 		struct sync_file file = sync_files.items[i];
-		struct verdict_message message = { VERDICT_MAGIC, file.fence->error };
+		struct verdict_message message = {
+			VERDICT_MAGIC, file.fence->error, file.fence->timestamp_ns
+		};
 
 		if (!file.fence->signalled)
 			continue;
@@ -78,6 +81,7 @@ struct fence *fence_import(int fd)
 	fence = fence_create();
 	fence->signalled = true;
 	fence->error = (int)message.error;
+	fence->timestamp_ns = message.timestamp_ns;
 	return fence;
 }
 
@@ -123,7 +127,9 @@ static int describe(const struct fence *fence, struct sync_file_info *info)
 	info->status = fence->error ?: fence->signalled;
 	snprintf(info->name, sizeof(info->name), "salvo-sim");
 	if (info->num_fences)
-		*details = (struct sync_fence_info){ "salvo-sim", "salvo", info->status, 0, 0 };
+		*details = (struct sync_fence_info){
+			"salvo-sim", "salvo", info->status, 0, fence->timestamp_ns
+		};
 	info->num_fences = 1;
 	return 0;
 }
