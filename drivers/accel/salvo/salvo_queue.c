@@ -2,6 +2,7 @@
 /* Queues: they order and number their jobs, and remember how each ended. */
 
 #include <linux/capability.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "salvo_client.h"
@@ -129,11 +130,10 @@ int salvo_queue_await_room(struct salvo_queue *queue)
 {
 	struct salvo_outcome outcome;
 	u64 latest = READ_ONCE(queue->submitted);
-	int ret = salvo_queue_await(queue, latest + 1 - SALVO_MAX_QUEUED_JOBS, MAX_SCHEDULE_TIMEOUT,
-				    &outcome);
 
-	/* Any other error means that the queue is not full. */
-	return ret == -ERESTARTSYS ? ret : 0;
+	/* It fails only for a signal, or if the queue is not full. */
+	salvo_queue_await(queue, latest + 1 - SALVO_MAX_QUEUED_JOBS, MAX_SCHEDULE_TIMEOUT, &outcome);
+	return signal_pending(current) ? -ERESTARTSYS : 0;
 }
 
 static void salvo_queue_release(struct kref *ref)

@@ -15,6 +15,7 @@
 #include <linux/bitops.h>
 #include <linux/jiffies.h>
 
+#include "salvo_portable.h"
 #include "salvo_turns.h"
 
 #define PATIENCE_JIFFIES	(HZ / 20)
@@ -26,6 +27,8 @@ void salvo_turns_init(struct salvo_turns *turns)
 			INIT_LIST_HEAD(&turns->lines[level][core]);
 }
 
+SALVO_EXPORT_FOR_TESTS(salvo_turns_init);
+
 void salvo_share_init(struct salvo_share *share)
 {
 	share->cores_held = 0;
@@ -36,6 +39,8 @@ void salvo_share_init(struct salvo_share *share)
 		}
 	}
 }
+
+SALVO_EXPORT_FOR_TESTS(salvo_share_init);
 
 static void send_to_back(struct salvo_line *line, struct list_head *lines)
 {
@@ -59,6 +64,8 @@ void salvo_turns_join(struct salvo_turns *turns, struct salvo_ticket *ticket,
 	}
 }
 
+SALVO_EXPORT_FOR_TESTS(salvo_turns_join);
+
 /* Accepts a ticket that is not waiting. */
 void salvo_turns_leave(struct salvo_ticket *ticket)
 {
@@ -75,6 +82,8 @@ void salvo_turns_leave(struct salvo_ticket *ticket)
 			list_del_init(&line->link);
 	}
 }
+
+SALVO_EXPORT_FOR_TESTS(salvo_turns_leave);
 
 static struct salvo_ticket *first_in_line(struct salvo_line *line, unsigned int core,
 					  salvo_ticket_filter *can_run)
@@ -119,10 +128,14 @@ struct salvo_ticket *salvo_turns_next(struct salvo_turns *turns, unsigned int co
 	return ticket;
 }
 
+SALVO_EXPORT_FOR_TESTS(salvo_turns_next);
+
 void salvo_turns_take_core(struct salvo_share *share)
 {
 	share->cores_held++;
 }
+
+SALVO_EXPORT_FOR_TESTS(salvo_turns_take_core);
 
 /* Only now does the client go to the back, behind those that came while it held the core. */
 void salvo_turns_return_core(struct salvo_turns *turns, struct salvo_share *share,
@@ -133,3 +146,5 @@ void salvo_turns_return_core(struct salvo_turns *turns, struct salvo_share *shar
 		if (!list_empty(&share->lines[level][core].tickets))
 			send_to_back(&share->lines[level][core], &turns->lines[level][core]);
 }
+
+SALVO_EXPORT_FOR_TESTS(salvo_turns_return_core);
