@@ -24,9 +24,10 @@ kselftests: ## Build the kselftests for this machine, into build/selftests
 	$(MAKE) HARNESS=$$(selftests/lab/build-kernel --source debug)/tools/testing/selftests \
 		$(KSELFTESTS)
 
-soak: ## Run 20,000 jobs from 30 clients in the lab, with faults and kills
+soak: ## Run 20,000 jobs from 30 clients in the lab, with faults, kills, sleep and unbinding
 	selftests/lab/run --dt opp --append kmemleak=on --timeout 7200 -- \
-		without-leaks soak --clients 30 --jobs 20000 --faults 200 --kills 100
+		without-leaks soak --clients 30 --jobs 20000 --faults 200 --kills 100 \
+		--sleeps 20 --unbinds 12
 
 mutants: ## Put one fault at a time into a copy of the driver, and see a kselftest catch each
 	selftests/mutants/run

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Files, buffers, programs, cores and the module may each go away while jobs are queued. */
 
-#include <glob.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "common/fixture.h"
+#include "common/upset.h"
 
 NPU_FIXTURE(lifetime, false)
 NPU_FIXTURE(lifetime_as_root, true)
@@ -144,22 +144,6 @@ TEST(a_refused_job_holds_nothing)
 	EXPECT_EQ(-ENOENT, try_submit(sum.fd, jobs, 2));
 	close_client(&sum);
 	EXPECT_TRUE(eventually(npu_is_unused()));
-}
-
-/* The names of the bound cores, which last as long as the test. */
-static size_t list_cores(const char **names)
-{
-	glob_t found;
-
-	must(glob(DRIVER_SYSFS "/fda*", 0, NULL, &found) ? -ENOENT : 0);
-	for (size_t i = 0; i < found.gl_pathc; i++)
-		names[i] = basename(found.gl_pathv[i]);
-	return found.gl_pathc;
-}
-
-static void set_bound(const char *core, bool bound)
-{
-	must(try_write_text(bound ? DRIVER_SYSFS "/bind" : DRIVER_SYSFS "/unbind", "%s", core));
 }
 
 TEST_F(lifetime_as_root, unbinding_ends_every_job_with_enodev)

@@ -4,6 +4,7 @@
 #include <sys/klog.h>
 
 #include "common/fixture.h"
+#include "common/upset.h"
 
 #define MHZ		1000000
 #define DEVFREQ		DRIVER_SYSFS "/*/devfreq/*"
@@ -11,12 +12,10 @@
 #define STUCK_CLOCK	BOARD_SWITCH "stuck_clock"
 #define MEASURED_CLOCK	BOARD_SWITCH "measured_clock"
 #define RAISE_IRQS	BOARD_SWITCH "raise_irqs"
-#define PM_TEST_DELAY	"/sys/module/suspend/parameters/pm_test_delay"
 
 NPU_FIXTURE(power, true)
 
 #define NEED_DEVFREQ() NEED(!geteuid() && exists(DEVFREQ), "root and an OPP table")
-#define NEED_SYSTEM_SLEEP() NEED(!geteuid() && exists(PM_TEST_DELAY), "root and CONFIG_PM_DEBUG")
 
 static long long clock_hz(struct npu *npu)
 {
@@ -26,18 +25,6 @@ static long long clock_hz(struct npu *npu)
 static void outlast_autosuspend(void)
 {
 	sleep_ns(3 * MS * read_number(NPU_SYSFS "/power/autosuspend_delay_ms"));
-}
-
-/* Takes every device to sleep and back, which needs no source of wake-up. */
-static int sleep_and_wake(void)
-{
-	int ret;
-
-	must(try_write_text(PM_TEST_DELAY, "0"));
-	must(try_write_text("/sys/power/pm_test", "platform"));
-	ret = try_write_text("/sys/power/state", "freeze");
-	must(try_write_text("/sys/power/pm_test", "none"));
-	return ret;
 }
 
 TEST_F(power, the_npu_sleeps_when_idle_and_buffers_do_not_wake_it)
@@ -310,7 +297,7 @@ TEST_F(power, a_rate_asked_for_while_asleep_waits_for_the_power)
 	sum_submit(sum);
 	if (lab_present())
 		EXPECT_EQ(1000 * MHZ, lab_count("rate"));
-	if (exists(PM_TEST_DELAY))
+	if (can_sleep())
 		EXPECT_EQ(0, sleep_and_wake());
 	gate_open(&self->npu.gate);
 	EXPECT_TRUE(sum_completes(sum));

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Many queues and clients on three cores, the limits that bound them, and how to watch. */
 
-#include <linux/sync_file.h>
 #include <sys/resource.h>
 
 #include "common/fixture.h"
@@ -11,16 +10,6 @@
 NPU_FIXTURE(sharing, false)
 NPU_FIXTURE(sharing_as_root, true)
 
-static u64 signalled_at(int sync_file)
-{
-	struct sync_fence_info fence;
-	struct sync_file_info info = { .num_fences = 1, .sync_fence_info = (uintptr_t)&fence };
-
-	must(sync_file_status(sync_file, PATIENCE_NS) == 1 ? 0 : -ETIME);
-	must(try_ioctl(sync_file, SYNC_IOC_FILE_INFO, &info));
-	return fence.timestamp_ns;
-}
-
 TEST_F(sharing, one_client_keeps_every_core_busy)
 {
 	int cores = __builtin_popcount(self->npu.cores);
@@ -28,7 +17,7 @@ TEST_F(sharing, one_client_keeps_every_core_busy)
 	struct sum sums[3];
 
 	NEED_MODEL();
-	/* No queue names a core, so the scheduler has to spread them. */
+	/* No queue names a core, so the driver has to spread them. */
 	for (int i = 0; i < cores; i++) {
 		sum_init(&sums[i], self->npu.fd, 1, 0);
 		jobs[i] = sums[i].job;

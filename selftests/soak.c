@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
- * Many clients at once, some poisoned and some killed. Passes if every fence ends, every innocent
- * job is exact, and the driver ends as idle as it began. Faults need the model.
+ * Many clients at once, with jobs of one core and of several. Some are poisoned and some killed,
+ * and the system sleeps and the device is unbound under them. Passes if every fence ends, every
+ * innocent job is exact, and the driver ends as idle as it began. Faults need the model.
  */
 
 #include <errno.h>
 #include <getopt.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -17,11 +19,15 @@
 #undef ARRAY_SIZE
 #undef __printf
 
-#include "common/sum.h"
-#include "common/system.h"
+#include "common/upset.h"
+#include "common/weave.h"
 
 #define IN_FLIGHT	3
-#define MAX_TASKS	12
+#define MAX_PHASES	4
+#define MAX_STRANDS	4
+#define MAX_LENGTH	3
+/* Slow enough that the clients' jobs are still under way when the device is upset. */
+#define SLOW_TASK_NS	(20 * MS)
 
 static const struct fault {
 	const char *kind;
@@ -33,12 +39,14 @@ static const struct fault {
 	{ "dma-error", DRM_SALVO_VERDICT_DEVICE_ERROR },
 };
 
-static int clients = 6, jobs = 600, fault_goal = 8, kill_goal = 6, seed = 1;
+static int clients = 6, jobs = 600, fault_goal = 8, kill_goal = 6;
+static int sleep_goal = 1, unbind_goal = 1, seed = 1;
 
 static struct {
 	atomic_int exact;
 	atomic_int faults_started;
 	atomic_int faults_reported;
+	atomic_int faults_in_phase[MAX_PHASES];
 	atomic_int wrong;
 	atomic_bool stop;
 } *tally;
@@ -58,15 +66,28 @@ static u32 share_timeline(int from, u32 timeline, int to)
 	return args.handle;
 }
 
-static void init_random_sum(struct sum *sum, int fd, u32 marker)
+/* One in three has one strand, as a program without markers does. */
+static struct weave_shape random_shape(void)
 {
-	u32 tasks = 1 + random() % MAX_TASKS;
-	struct source source;
+	bool plain = random() % 3 == 0;
 
-	source_marked_sum(&source, tasks, random() % tasks, marker);
-	source.dispatch = random() % 2;
-	sum_init_from(sum, fd, &source, random() & get_param(fd, DRM_SALVO_PARAM_CORE_MASK));
-	source_free(&source);
+	return (struct weave_shape){
+		.phases = plain ? 1 : 1 + random() % MAX_PHASES,
+		.strands = plain ? 1 : 1 + random() % MAX_STRANDS,
+		.longest = 1 + random() % MAX_LENGTH,
+		.dispatch = random() % 2,
+		.cuts = random() % 2,
+	};
+}
+
+static void init_on_random_queue(struct weave *weave, int fd, const struct weave_shape *shape)
+{
+	struct drm_salvo_queue_create queue = {
+		.core_mask = random() % 2 ? random() & get_param(fd, DRM_SALVO_PARAM_CORE_MASK) : 0,
+		.flags = random() % 4 ? DRM_SALVO_QUEUE_BORROW : 0,
+	};
+
+	weave_init(weave, fd, shape, queue);
 }
 
 /* Faults are spread over the run. One whose client is killed first is made up for. */
@@ -79,47 +100,82 @@ static bool fault_is_due(void)
 	return atomic_compare_exchange_strong(&tally->faults_started, &started, started + 1);
 }
 
-static enum drm_salvo_verdict await(struct sum *sum)
+static struct drm_salvo_wait_job await(const struct sum *sum)
 {
-	return verdict_within(sum->fd, &sum->job, 10 * PATIENCE_NS);
+	struct drm_salvo_wait_job waited = { .queue = sum->job.queue, .seqno = sum->job.seqno };
+
+	try_wait(sum->fd, &waited, 10 * PATIENCE_NS);
+	return waited;
 }
 
+/* Faults go through the phases in turn. */
 static void run_poisoned(int fd, u32 timeline, u64 point)
 {
-	u32 kind = random() % ARRAY_SIZE(faults);
-	struct sum sum;
+	u32 kind = random() % ARRAY_SIZE(faults), phase = tally->faults_reported % MAX_PHASES;
+	struct weave_shape shape = random_shape();
+	struct drm_salvo_wait_job waited;
+	struct weave weave;
 
-	init_random_sum(&sum, fd, 1 + kind);
-	sum_signal(&sum, timeline, point);
-	sum_submit(&sum);
-	if (await(&sum) == faults[kind].verdict)
+	shape.phases = MAX_PHASES;
+	shape.strands = 2 + random() % (MAX_STRANDS - 1);
+	/* The last of a strand, because a lost interrupt shows only when its kick ends. */
+	shape.marks[0].task = weave_first_task(&shape, phase, 1 + random() % shape.strands) - 1;
+	shape.marks[0].marker = 1 + kind;
+	init_on_random_queue(&weave, fd, &shape);
+	sum_signal(&weave.sum, timeline, point);
+	sum_submit(&weave.sum);
+
+	waited = await(&weave.sum);
+	if (waited.verdict == faults[kind].verdict && waited.failed_task == shape.marks[0].task &&
+	    weave_stopped_before(&weave, phase + 1)) {
+		tally->faults_in_phase[phase]++;
 		tally->faults_reported++;
-	else
+	} else {
+		ksft_print_msg("%s at task %u gave verdict %u at task %u\n", faults[kind].kind,
+			       shape.marks[0].task, waited.verdict, waited.failed_task);
 		tally->wrong++;
-	must(try_queue_destroy(fd, sum.job.queue));
+	}
+	must(try_queue_destroy(fd, weave.sum.job.queue));
+}
+
+static void judge(struct weave *weave)
+{
+	u32 verdict = await(&weave->sum).verdict;
+
+	if (verdict == DRM_SALVO_VERDICT_DONE && weave_is_right(weave)) {
+		tally->exact++;
+	} else {
+		ksft_print_msg("an innocent job is wrong, with verdict %u\n", verdict);
+		tally->wrong++;
+	}
 }
 
 static void run_client(int parent_fd, u32 parent_timeline)
 {
 	int fd = must(try_open_npu());
 	u32 timeline = share_timeline(parent_fd, parent_timeline, fd);
-	struct sum sums[IN_FLIGHT];
+	struct weave weaves[IN_FLIGHT];
+	struct weave_shape shape;
 	u64 point = 0;
 
-	for (int i = 0; i < IN_FLIGHT; i++)
-		init_random_sum(&sums[i], fd, 0);
+	for (int i = 0; i < IN_FLIGHT; i++) {
+		bool shares_program = i && random() % 2;
+
+		if (!shares_program)
+			shape = random_shape();
+		init_on_random_queue(&weaves[i], fd, &shape);
+		if (shares_program)
+			weaves[i].sum.job.program = weaves[i - 1].sum.job.program;
+	}
 
 	for (u32 round = 0; !tally->stop; round++) {
-		struct sum *sum = &sums[round % IN_FLIGHT];
+		struct weave *weave = &weaves[round % IN_FLIGHT];
 
-		if (sum->job.seqno && await(sum) == DRM_SALVO_VERDICT_DONE && sum_is_right(sum))
-			tally->exact++;
-		else if (sum->job.seqno)
-			tally->wrong++;
-
-		sum_refill(sum, random() % 1000);
-		sum_signal(sum, timeline, ++point);
-		sum_submit(sum);
+		if (weave->sum.job.seqno)
+			judge(weave);
+		weave_refill(weave, random() % 1000);
+		sum_signal(&weave->sum, timeline, ++point);
+		sum_submit(&weave->sum);
 		if (fault_is_due())
 			run_poisoned(fd, timeline, ++point);
 	}
@@ -148,22 +204,24 @@ static bool reap(const struct client *client, int expected_status)
 	return status == expected_status;
 }
 
-static bool all_fences_end(int fd, u32 last_timeline)
+/* A sync file of all that a client has signalled, or -1. Unlike a syncobj, it outlives unbinding. */
+static int last_fence(int fd, u32 timeline)
 {
-	for (u32 timeline = 1; timeline <= last_timeline; timeline++) {
-		u64 point;
-		struct drm_syncobj_timeline_array query = {
-			.handles = (uintptr_t)&timeline,
-			.points = (uintptr_t)&point,
-			.count_handles = 1,
-			.flags = DRM_SYNCOBJ_QUERY_FLAGS_LAST_SUBMITTED,
-		};
+	struct drm_syncobj_handle args = {
+		.handle = timeline, .flags = DRM_SYNCOBJ_HANDLE_TO_FD_FLAGS_EXPORT_SYNC_FILE,
+	};
+	int ret = try_ioctl(fd, DRM_IOCTL_SYNCOBJ_HANDLE_TO_FD, &args);
 
-		must(try_ioctl(fd, DRM_IOCTL_SYNCOBJ_QUERY, &query));
-		if (point && try_syncobj_wait(fd, timeline, point, PATIENCE_NS))
-			return false;
-	}
-	return true;
+	return ret == -EINVAL ? -1 : must(ret ?: args.fd);
+}
+
+static bool fence_ends(int sync_file)
+{
+	struct pollfd ready = { .fd = sync_file, .events = POLLIN };
+	bool ends = sync_file < 0 || must(poll(&ready, 1, PATIENCE_NS / MS));
+
+	close(sync_file);
+	return ends;
 }
 
 static long pinned_kib(void)
@@ -172,40 +230,131 @@ static long pinned_kib(void)
 	return number_after(read_text("/proc/meminfo"), "Shmem:");
 }
 
-static void soak(int fd)
+/* The parent's side. Its file, and so every timeline, is replaced at each unbinding. */
+static struct {
+	int fd;
+	struct client *alive;
+	int kills, sleeps, unbinds, crashes, stuck_fences;
+} run;
+
+static void start_clients(void)
 {
-	struct client *alive = calloc(clients, sizeof(*alive));
-	int kills = 0, crashes = 0, progress = 0;
-	s64 stalls_at = now_ns() + 10 * PATIENCE_NS;
-
+	run.fd = must(try_open_npu());
 	for (int i = 0; i < clients; i++)
-		alive[i] = spawn(fd);
+		run.alive[i] = spawn(run.fd);
+}
 
-	while ((tally->exact < jobs || kills < kill_goal || tally->faults_reported < fault_goal) &&
-	       !tally->wrong && now_ns() < stalls_at) {
-		if (kills < kill_goal && (long)kills * jobs < (long)tally->exact * kill_goal) {
-			struct client *victim = &alive[random() % clients];
+static void kill_client(const struct client *victim)
+{
+	must(kill(victim->pid, SIGKILL));
+	run.crashes += !reap(victim, SIGKILL);
+}
 
-			must(kill(victim->pid, SIGKILL));
-			crashes += !reap(victim, SIGKILL);
-			*victim = spawn(fd);
-			kills++;
-		}
+static void replace_a_client(void)
+{
+	struct client *victim = &run.alive[random() % clients];
+
+	kill_client(victim);
+	run.stuck_fences += !fence_ends(last_fence(run.fd, victim->timeline));
+	*victim = spawn(run.fd);
+}
+
+static void slow_down(bool slow)
+{
+	if (lab_present() && slow) {
+		lab_task_ns(SLOW_TASK_NS);
+		sleep_ns(10 * SLOW_TASK_NS + random() % SLOW_TASK_NS);
+	} else if (lab_present()) {
+		lab("task-ns=auto");
+	}
+}
+
+static void sleep_under_clients(void)
+{
+	slow_down(true);
+	must(sleep_and_wake());
+	slow_down(false);
+}
+
+/* The clients are stopped first, because they could not go on. Their jobs are not. */
+static void unbind_under_clients(void)
+{
+	int *fences = calloc(clients, sizeof(*fences));
+	const char *cores[3], *core;
+
+	core = cores[random() % list_cores(cores)];
+	slow_down(true);
+	for (int i = 0; i < clients; i++)
+		must(kill(run.alive[i].pid, SIGSTOP));
+	for (int i = 0; i < clients; i++) {
+		must(waitpid(run.alive[i].pid, NULL, WUNTRACED));
+		fences[i] = last_fence(run.fd, run.alive[i].timeline);
+	}
+
+	set_bound(core, false);
+	for (int i = 0; i < clients; i++) {
+		run.stuck_fences += !fence_ends(fences[i]);
+		kill_client(&run.alive[i]);
+	}
+	free(fences);
+	close(run.fd);
+	slow_down(false);
+	set_bound(core, true);
+	start_clients();
+}
+
+/* Each kind of event is spread over the run. */
+static void do_if_due(void (*event)(void), int *done, int goal)
+{
+	if (*done < goal && (2L * *done + 1) * jobs < 2L * tally->exact * goal) {
+		event();
+		++*done;
+	}
+}
+
+static bool goals_are_met(void)
+{
+	return tally->exact >= jobs && tally->faults_reported >= fault_goal &&
+	       run.kills >= kill_goal && run.sleeps >= sleep_goal && run.unbinds >= unbind_goal;
+}
+
+static void report(void)
+{
+	ksft_print_msg("%d clients, %d exact jobs, %d faults, %d kills, %d sleeps, %d unbinds\n",
+		       clients, tally->exact, tally->faults_reported, run.kills, run.sleeps,
+		       run.unbinds);
+	for (int phase = 0; phase < MAX_PHASES; phase++)
+		ksft_print_msg("faults in phase %d: %d\n", phase, tally->faults_in_phase[phase]);
+	ksft_test_result(!tally->wrong && !run.crashes && goals_are_met(),
+			 "every_job_gets_its_true_result\n");
+	ksft_test_result(!run.stuck_fences, "every_fence_signals\n");
+}
+
+static void soak(void)
+{
+	s64 stalls_at = now_ns() + 10 * PATIENCE_NS;
+	int progress = 0;
+
+	run.alive = calloc(clients, sizeof(*run.alive));
+	start_clients();
+	while (!goals_are_met() && !tally->wrong && now_ns() < stalls_at) {
+		do_if_due(replace_a_client, &run.kills, kill_goal);
+		do_if_due(sleep_under_clients, &run.sleeps, sleep_goal);
+		do_if_due(unbind_under_clients, &run.unbinds, unbind_goal);
 		if (progress != tally->exact)
 			stalls_at = now_ns() + 10 * PATIENCE_NS;
 		progress = tally->exact;
 		sleep_ns(random() % (20 * MS));
 	}
-	tally->stop = true;
-	for (int i = 0; i < clients; i++)
-		crashes += !reap(&alive[i], 0);
-	free(alive);
 
-	ksft_print_msg("%d clients, %d exact jobs, %d faults reported, %d kills\n", clients,
-		       tally->exact, tally->faults_reported, kills);
-	ksft_test_result(!tally->wrong && !crashes && tally->exact >= jobs &&
-			 tally->faults_reported >= fault_goal, "every_job_gets_its_true_result\n");
-	ksft_test_result(all_fences_end(fd, clients + kills), "every_fence_signals\n");
+	tally->stop = true;
+	for (int i = 0; i < clients; i++) {
+		run.crashes += !reap(&run.alive[i], 0);
+		run.stuck_fences += !fence_ends(last_fence(run.fd, run.alive[i].timeline));
+	}
+	free(run.alive);
+	close(run.fd);
+	report();
 }
 
 static void parse_options(int argc, char **argv)
@@ -213,23 +362,28 @@ static void parse_options(int argc, char **argv)
 	static const struct option options[] = {
 		{ "clients", required_argument, NULL, 0 }, { "jobs", required_argument, NULL, 0 },
 		{ "faults", required_argument, NULL, 0 }, { "kills", required_argument, NULL, 0 },
+		{ "sleeps", required_argument, NULL, 0 }, { "unbinds", required_argument, NULL, 0 },
 		{ "seed", required_argument, NULL, 0 }, { 0 }
 	};
-	int *values[] = { &clients, &jobs, &fault_goal, &kill_goal, &seed }, index, found;
+	int *values[] = {
+		&clients, &jobs, &fault_goal, &kill_goal, &sleep_goal, &unbind_goal, &seed
+	};
+	int index, found;
 
 	while (!(found = getopt_long(argc, argv, "", options, &index)))
 		*values[index] = atoi(optarg);
 	if (found != -1 || optind < argc || clients < 1 || jobs < 1)
-		ksft_exit_fail_msg("usage: soak [--clients|--jobs|--faults|--kills|--seed N]...\n");
+		ksft_exit_fail_msg("usage: soak [--clients|--jobs|--faults|--kills|--sleeps|--unbinds|--seed N]...\n");
 }
 
 int main(int argc, char **argv)
 {
 	long kib_at_start;
-	int fd;
 
 	parse_options(argc, argv);
 	srandom(seed);
+	/* Or a child would print the parent's lines again. */
+	setvbuf(stdout, NULL, _IOLBF, 0);
 	tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE,
 		     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	/* Touched now, so that its page is in the memory count at the start. */
@@ -241,14 +395,20 @@ int main(int argc, char **argv)
 		ksft_print_msg("no model here, so no faults\n");
 		fault_goal = 0;
 	}
+	if (sleep_goal && !can_sleep()) {
+		ksft_print_msg("no sleep, which needs root and CONFIG_PM_DEBUG\n");
+		sleep_goal = 0;
+	}
+	if (unbind_goal && geteuid()) {
+		ksft_print_msg("no unbinding, which needs root\n");
+		unbind_goal = 0;
+	}
 	for (u32 kind = 0; fault_goal && kind < ARRAY_SIZE(faults); kind++)
 		lab("inject=%s,marker=%u", faults[kind].kind, 1 + kind);
 
 	eventually(npu_is_unused());
 	kib_at_start = pinned_kib();
-	fd = must(try_open_npu());
-	soak(fd);
-	close(fd);
+	soak();
 	if (fault_goal)
 		lab("inject=none");
 

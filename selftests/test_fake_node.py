@@ -7,7 +7,19 @@ import ktap
 import pytest
 
 # Every program is in one of these two.
-RUN = {"abi", "array", "isolation", "job", "lifetime", "mapping", "recovery", "sharing", "sync"}
+RUN = {
+    "abi",
+    "array",
+    "fairness",
+    "isolation",
+    "job",
+    "lifetime",
+    "mapping",
+    "recovery",
+    "sharing",
+    "strand",
+    "sync",
+}
 LEFT_OUT = {
     "memory": "physical addresses and the kernel's cache maintenance",
     "nomem": "the kernel's allocator",
@@ -35,6 +47,7 @@ SKIPS = {
         "isolation.only_a_clients_own_buffers",
         "lifetime_as_root.a_killed_client",
         "mapping.processes_can_race",
+        "strand_as_root.a_client_can_be_killed",
     ],
     "RSS": ["mapping.a_buffer_counts_in_rss"],
     "sysfs, fdinfo and trace events": [
@@ -51,7 +64,9 @@ SKIPS = {
         "global.cores_bind",
         "global.the_module_reloads",
         "lifetime_as_root.unbinding",
+        "strand_as_root.the_device",
     ],
+    "system sleep": ["strand_as_root.the_system"],
     "a watchdog and interrupts": [
         "recovery.an_interrupt",
         "recovery.progress_extends",

@@ -263,3 +263,13 @@ int sync_file_status(int sync_file, s64 timeout_ns)
 	must(try_ioctl(sync_file, SYNC_IOC_FILE_INFO, &info));
 	return info.status;
 }
+
+u64 signalled_at(int sync_file)
+{
+	struct sync_fence_info fence;
+	struct sync_file_info info = { .num_fences = 1, .sync_fence_info = (uintptr_t)&fence };
+
+	must(sync_file_status(sync_file, PATIENCE_NS) == 1 ? 0 : -ETIME);
+	must(try_ioctl(sync_file, SYNC_IOC_FILE_INFO, &info));
+	return fence.timestamp_ns;
+}

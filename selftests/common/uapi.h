@@ -61,5 +61,7 @@ u32 syncobj_from_sync_file(int fd, int sync_file);
 
 /* 1 once signalled, 0 if still pending after the timeout, or the fence's error. */
 int sync_file_status(int sync_file, s64 timeout_ns);
+/* Waits for a fence that must succeed, and returns its timestamp. */
+u64 signalled_at(int sync_file);
 
 #endif
