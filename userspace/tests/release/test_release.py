@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from reports import exports, field, lab_steps
 
-RELEASE = "a5a509076a369bcdccb390177ef56bbe25e72ebf"
 EXAMPLES = [
     "attention_front",
     "feed_forward",
@@ -33,9 +32,9 @@ RUNS = [
 
 @pytest.fixture(scope="module")
 def release(run, top):
-    if run("git", "-C", top, "cat-file", "-e", RELEASE, status=None).returncode:
+    if run("git", "-C", top, "cat-file", "-e", "a5a5090", status=None).returncode:
         pytest.skip("this copy lacks the git history that holds the first release")
-    return Path(run(Path(__file__).with_name("build-release"), RELEASE).stdout.strip())
+    return Path(run(Path(__file__).with_name("build-release")).stdout.strip())
 
 
 @pytest.fixture(scope="module")
