@@ -7,6 +7,7 @@
 #include "words.h"
 
 #define WORD_DIGITS	16
+#define XXD_COLUMNS	16
 /* Around the numbers of a C array, a Python list or a quoted mail. */
 #define PUNCTUATION	" ,;{}[]\"'>`"
 
@@ -121,8 +122,8 @@ const char *hex_groups_add_line(struct hex_groups *groups, const char *line)
 		if (!end)
 			return text;
 		/* xxd shows the same bytes again, as text. */
-		if (has_offset && !strncmp(end, "  ", 2) && strlen(end + strspn(end, " ")) <= 16 &&
-		    groups->digits < WORD_DIGITS)
+		if (has_offset && !strncmp(end, "  ", 2) && groups->digits < WORD_DIGITS &&
+		    strnlen(end + strspn(end, " "), XXD_COLUMNS + 1) <= XXD_COLUMNS)
 			break;
 		text = end;
 	}
