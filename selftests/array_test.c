@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Every element of every array counts. Each case runs with the telling one first, midway and last. */
+/* Every element of every array counts. The telling one comes first, midway and last in turn. */
 
 #include "common/fixture.h"
 
@@ -124,7 +124,8 @@ TEST_F(array, wait_fails_if_any_job_did)
 	name_jobs(jobs, self->sums);
 	EXPECT_EQ(-EIO, try_wait_all(self->npu.fd, jobs, NULL, PATIENCE_NS));
 	for (int i = 0; i < COUNT; i++)
-		EXPECT_EQ(i == variant->at ? DRM_SALVO_VERDICT_DEVICE_ERROR : DRM_SALVO_VERDICT_DONE,
+		EXPECT_EQ(i == variant->at ? DRM_SALVO_VERDICT_DEVICE_ERROR :
+					     DRM_SALVO_VERDICT_DONE,
 			  jobs[i].verdict);
 }
 
@@ -478,7 +479,8 @@ TEST_F(array, elements_may_grow_by_zeros)
 	create = source_args(&source);
 	create.relocs = grown(create.relocs);
 	create.slots = grown(create.slots);
-	EXPECT_TRUE(refuses_growth(fd, DRM_IOCTL_SALVO_PROGRAM_CREATE, &create, &create.relocs, at));
+	EXPECT_TRUE(refuses_growth(fd, DRM_IOCTL_SALVO_PROGRAM_CREATE, &create, &create.relocs,
+				   at));
 	EXPECT_TRUE(refuses_growth(fd, DRM_IOCTL_SALVO_PROGRAM_CREATE, &create, &create.slots, at));
 	ASSERT_EQ(0, try_ioctl(fd, DRM_IOCTL_SALVO_PROGRAM_CREATE, &create));
 
@@ -562,26 +564,19 @@ TEST_F(arrays, each_queue_numbers_its_own_jobs)
 	EXPECT_EQ(5, sum->job.seqno);
 }
 
-/* Its elements end before failed_task. What follows them is the caller's own. */
-TEST_F(arrays, wait_takes_jobs_of_the_first_release)
+/* More than the driver ends with its interrupts off. */
+TEST_F(arrays, a_failure_cancels_a_long_queue)
 {
-	const u32 stride = offsetof(struct drm_salvo_wait_job, failed_task);
-	u64 memory[COUNT * sizeof(struct drm_salvo_wait_job) / sizeof(u64)] = {};
-	struct drm_salvo_wait wait = { { (uintptr_t)memory, COUNT, stride }, .deadline_ns = INT64_MAX };
 	struct sum *sum = &self->npu.sum;
-	struct drm_salvo_wait_job job;
+	struct drm_salvo_job jobs[60];
 
-	for (int i = 0; i < COUNT; i++) {
-		sum_submit(sum);
-		job = (struct drm_salvo_wait_job){ sum->job.queue, .seqno = sum->job.seqno };
-		memcpy(element(&wait.jobs, i), &job, stride);
-	}
-	ASSERT_EQ(0, try_ioctl(sum->fd, DRM_IOCTL_SALVO_WAIT, &wait));
-	for (int i = 0; i < COUNT; i++) {
-		memcpy(&job, element(&wait.jobs, i), stride);
-		EXPECT_EQ(DRM_SALVO_VERDICT_DONE, job.verdict);
-	}
-	EXPECT_EQ(0, memory[COUNT * stride / sizeof(u64)]);
+	NEED_MODEL();
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
+		jobs[i] = sum->job;
+	jobs[0].program = failing_program(sum->fd, 0);
+	must(try_submit(sum->fd, jobs, ARRAY_SIZE(jobs)));
+	for (size_t i = ARRAY_SIZE(jobs) - 1; i; i--)
+		ASSERT_EQ(DRM_SALVO_VERDICT_CANCELLED, verdict_of(sum->fd, &jobs[i]));
 }
 
 static void *zeroed(size_t count, size_t size)
@@ -604,7 +599,8 @@ TEST_F(arrays, every_array_may_be_as_long_as_its_limit)
 	struct drm_salvo_sync *syncs = zeroed(sync_count, sizeof(*syncs));
 	struct drm_salvo_range *ranges = zeroed(range_count, sizeof(*ranges));
 	struct drm_salvo_wait wait = {
-		ARRAY_OF(waited, job_count), ARRAY_OF(ranges, range_count), .deadline_ns = INT64_MAX,
+		ARRAY_OF(waited, job_count), ARRAY_OF(ranges, range_count),
+		.deadline_ns = INT64_MAX,
 	};
 
 	for (u32 i = 0; i < sync_count; i++)

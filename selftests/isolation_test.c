@@ -99,7 +99,9 @@ TEST_F(isolation, handles_mean_nothing_in_another_file)
 
 static int try_map_page(int fd, u64 offset)
 {
-	return mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, offset) == MAP_FAILED ? -errno : 0;
+	void *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, offset);
+
+	return page == MAP_FAILED ? -errno : 0;
 }
 
 TEST_F(isolation, only_a_clients_own_buffers_can_be_mapped)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Jobs compute the right thing, on every core and in both dispatch modes. */
 
+#include <sched.h>
+
 #include "common/fixture.h"
 
 #define DISPATCH_PARAMETER	"/sys/module/salvo/parameters/dispatch"
@@ -47,10 +49,8 @@ TEST_F(chain, takes_one_interrupt_per_kick)
 
 	NEED_MODEL();
 	NEED_GATE(&self->npu);
-	/* A waiting job keeps the power on, so the second run finds its address space attached. */
-	sum_init(&gated, self->npu.fd, 1, 0);
-	behind_gate(&self->npu, &gated);
-	sum_submit(&gated);
+	/* With the power kept on, the second run finds its address space attached. */
+	keep_the_power(&self->npu, &gated);
 	init_chain(&sum, &self->npu, variant->tasks, variant->dispatch);
 	ASSERT_TRUE(sum_runs(&sum));
 
@@ -107,9 +107,7 @@ TEST_F(job, a_long_program_follows_its_bindings)
 
 	NEED_GATE(&self->npu);
 	/* With the power kept on, only the patching stands between a job and its kick. */
-	sum_init(&gated, self->npu.fd, 1, 0);
-	behind_gate(&self->npu, &gated);
-	sum_submit(&gated);
+	keep_the_power(&self->npu, &gated);
 	EXPECT_TRUE(follows_its_bindings(&self->npu, 400));
 }
 
@@ -146,6 +144,22 @@ TEST_F(job, each_slot_can_be_rebound_alone)
 		sum->bindings[slot].handle = sum->buffers[slot].handle;
 		EXPECT_TRUE(sum_runs(sum));
 	}
+}
+
+/* A job that follows another on the interrupt's CPU is likely to get that one's kernel memory. */
+TEST_F(job, jobs_in_quick_succession_follow_their_bindings)
+{
+	struct sum *first = &self->npu.sum, second, gated;
+	cpu_set_t first_cpu = {};
+
+	NEED_GATE(&self->npu);
+	keep_the_power(&self->npu, &gated);
+	sum_init(&second, first->fd, TASKS, self->npu.first_core);
+	second.job.program = first->job.program;
+	CPU_SET(0, &first_cpu);
+	sched_setaffinity(0, sizeof(first_cpu), &first_cpu);
+	for (int round = 0; round < 50; round++)
+		ASSERT_TRUE(sum_runs(first) && sum_runs(&second));
 }
 
 TEST_F(job, one_buffer_can_be_input_and_output)

@@ -40,7 +40,8 @@ TEST_F(mapping, a_mapping_is_shared_and_no_larger_than_its_buffer)
 
 	EXPECT_EQ(MAP_FAILED, map(fd, buffer.size, MAP_PRIVATE, buffer.mmap_offset));
 	EXPECT_EQ(MAP_FAILED, map(fd, buffer.size + 1, MAP_SHARED, buffer.mmap_offset));
-	EXPECT_EQ(PAGES, number_on(map(fd, buffer.size, MAP_SHARED, buffer.mmap_offset), PAGES - 1));
+	buffer.data = map(fd, buffer.size, MAP_SHARED, buffer.mmap_offset);
+	EXPECT_EQ(PAGES, number_on(buffer.data, PAGES - 1));
 }
 
 TEST_F(mapping, what_is_left_of_a_mapping_outlives_the_handle)
@@ -151,9 +152,10 @@ static bool writes_at(struct sum *sum, const struct buffer *buffer, u64 offset)
 
 	sum->bindings[SLOT_OUT] = (struct drm_salvo_binding){ buffer->handle, .offset = offset };
 	sum_submit(sum);
-	return verdict_of(sum->fd, &sum->job) == DRM_SALVO_VERDICT_DONE &&
-	       !try_buffer_sync(sum->fd, buffer->handle, offset, size, DRM_SALVO_CACHE_INVALIDATE) &&
-	       sum_matches(sum, buffer->data + offset);
+	if (verdict_of(sum->fd, &sum->job) != DRM_SALVO_VERDICT_DONE)
+		return false;
+	must(try_buffer_sync(sum->fd, buffer->handle, offset, size, DRM_SALVO_CACHE_INVALIDATE));
+	return sum_matches(sum, buffer->data + offset);
 }
 
 /* The second round takes the first one's addresses, so all of those must have been unmapped. */

@@ -66,7 +66,7 @@ static const char *note_mapping(const char *trace)
 	return event;
 }
 
-/* Whether the trace's calls of @function cover these parts of that buffer, in order, and no more. */
+/* Whether the trace's calls of @function cover just these parts of that buffer, in order. */
 static bool synced_exactly(const char *trace, const char *function,
 			   const struct drm_salvo_range *range, u32 count)
 {

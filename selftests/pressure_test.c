@@ -132,12 +132,12 @@ TEST_F(pressure, the_oom_killer_prefers_the_client_to_its_neighbour)
 
 TEST_F(pressure, a_kill_stops_a_large_allocation)
 {
-	const long long size = 1024LL * MIB;
+	const long long size = 512LL * MIB;
 	long long at_kill;
 	pid_t client;
 
 	NEED(number_after(read_text("/proc/meminfo"), "MemAvailable:") * 1024 > size,
-	     "1 GiB of free memory");
+	     "512 MiB of free memory");
 	client = must(fork());
 	if (!client) {
 		join_cgroup();

@@ -224,14 +224,6 @@ TEST_F(recovery, an_interrupt_that_is_never_served_is_lost)
 	EXPECT_EQ(1, lab_count("resets"));
 }
 
-/* With a job that waits at the gate. */
-static void keep_the_power(struct npu *npu, struct sum *gated)
-{
-	sum_init(gated, npu->fd, TASKS, 0);
-	behind_gate(npu, gated);
-	sum_submit(gated);
-}
-
 static void fault_after_a_job(struct npu *npu)
 {
 	must(sum_runs(&npu->sum) ? 0 : -EIO);

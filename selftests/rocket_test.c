@@ -416,6 +416,82 @@ TEST_F(rocket_on_salvo, a_bad_job_gets_its_errno_and_queues_nothing)
 	EXPECT_TRUE(bo_is_zero(addition->fd, &addition->out));
 }
 
+TEST_F(rocket_on_salvo, a_bad_job_is_refused_wherever_it_stands)
+{
+	struct addition *addition = &self->node.addition;
+	u32 unknown = 999;
+
+	for (int bad = 0; bad < 3; bad++) {
+		struct rocket_job jobs[] = { addition->job, addition->job, addition->job };
+
+		jobs[bad].out_handles = (uintptr_t)&unknown;
+		EXPECT_EQ(-ENOENT, try_rocket_submit(addition->fd, jobs, ARRAY_SIZE(jobs)));
+	}
+	EXPECT_TRUE(bo_is_zero(addition->fd, &addition->out));
+}
+
+TEST_F(rocket_on_salvo, a_job_inherits_no_register_and_no_right)
+{
+	struct addition *addition = &self->node.addition;
+	struct rocket_job jobs[] = { addition->job, addition->job };
+	struct bo commands = bo_create(addition->fd, 2 * sizeof(u64));
+	struct rocket_task bare_enable = { commands.address, 2 };
+
+	((u64 *)commands.data)[1] =
+		((u64 *)addition->commands.data)[addition->tasks[0].word_count - 1];
+	bo_fini(addition->fd, &commands);
+	jobs[1].tasks = (uintptr_t)&bare_enable;
+	jobs[1].task_count = 1;
+	jobs[1].out_count = 0;
+	EXPECT_EQ(-EINVAL, try_rocket_submit(addition->fd, jobs, 2));
+	EXPECT_TRUE(bo_is_zero(addition->fd, &addition->out));
+
+	/* Within a job, the same task repeats the one before it. */
+	addition->tasks[1] = bare_enable;
+	EXPECT_EQ(0, try_addition_submit(addition));
+}
+
+TEST_F(rocket_on_salvo, commands_end_inside_their_buffer)
+{
+	struct addition *addition = &self->node.addition;
+	struct bo commands = bo_create(addition->fd, getpagesize());
+	u32 offset = commands.size - ADDITION_TASK_WORDS * sizeof(u64);
+
+	/* The words after the task's own are null. */
+	memcpy(commands.data + offset, addition->commands.data, commands.size - offset);
+	bo_fini(addition->fd, &commands);
+	addition->tasks[0] = (struct rocket_task){ commands.address + offset, ADDITION_TASK_WORDS };
+	EXPECT_TRUE(addition_runs(addition));
+	addition->tasks[0].word_count++;
+	EXPECT_EQ(-EINVAL, try_addition_submit(addition));
+	EXPECT_TRUE(was_refused(&self->node, DRM_SALVO_REASON_EXTENT));
+}
+
+TEST_F(rocket_on_salvo, an_address_in_a_gap_is_refused)
+{
+	struct addition *addition = &self->node.addition;
+	struct bo after = bo_create(addition->fd, 1);
+
+	addition_rewrite(addition, 0, RDMA_SRC_BASE_ADDR, after.address - ADDITION_TASK_BYTES);
+	EXPECT_EQ(-EINVAL, try_addition_submit(addition));
+	EXPECT_TRUE(was_refused(&self->node, DRM_SALVO_REASON_NO_RELOC));
+}
+
+/* Each change leaves the counts and the slots as they were. */
+TEST_F(rocket_on_salvo, a_rewritten_word_misses_the_cache)
+{
+	struct addition *addition = &self->node.addition;
+	u32 last = (TASKS - 1) * ADDITION_TASK_BYTES;
+
+	ASSERT_TRUE(addition_runs(addition));
+	addition_rewrite(addition, TASKS - 1, RDMA_SRC_BASE_ADDR, addition->b.address + last);
+	EXPECT_FALSE(addition_runs(addition));
+	addition_rewrite(addition, TASKS - 1, RDMA_SRC_BASE_ADDR, addition->a.address);
+	EXPECT_FALSE(addition_runs(addition));
+	addition_rewrite(addition, TASKS - 1, RDMA_SRC_BASE_ADDR, addition->a.address + last);
+	EXPECT_TRUE(addition_runs(addition));
+}
+
 TEST_F(rocket_on_salvo, a_job_holds_and_fences_an_unlisted_buffer)
 {
 	struct addition *addition = &self->node.addition;

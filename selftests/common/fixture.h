@@ -77,6 +77,14 @@ static inline void behind_gate(struct npu *npu, struct sum *sum)
 	sum_after(sum, syncobj_from_sync_file(sum->fd, npu->gate.sync_file), 0);
 }
 
+/* With a job that waits at the gate. */
+static inline void keep_the_power(struct npu *npu, struct sum *gated)
+{
+	sum_init(gated, npu->fd, TASKS, 0);
+	behind_gate(npu, gated);
+	sum_submit(gated);
+}
+
 /* A program whose tasks end in a DMA error, from @task on. It needs the model. */
 static inline u32 failing_program(int fd, u32 task)
 {

@@ -17,21 +17,43 @@ def saved_command(target: Path) -> list[str]:
     return shlex.split(line.partition(" := ")[2].partition(";")[0])
 
 
+def compiler_for(target: Path) -> tuple[list[str], list[str]]:
+    """The compiler with its flags, and apart from those the headers that it is told to include."""
+    command = saved_command(target)
+    words = iter(command[: command.index("-o")])
+    flags, headers = [], []
+    for word in words:
+        if word == "-include":
+            headers.append(next(words))
+        elif not word.startswith(("-Wp,", "-DKBUILD_BASENAME")):
+            flags.append(word)
+    return [*flags, "-g0", "-w"], headers
+
+
 class Builder:
     def __init__(self, built: Path, kernel: Path, scratch: Path) -> None:
         """@built is the driver's folder in the lab's module build, against the headers @kernel."""
         self.built, self.kernel, self.scratch = built, kernel, scratch
         self.objects = (built / "salvo.mod").read_text().split()
+        self.header = scratch / "common.h"
+        self.precompile()
+
+    def precompile(self) -> None:
+        """Most of a compilation is reading the kernel's headers."""
+        compiler, headers = compiler_for(self.built / "salvo_bo.o")
+        headers += ["salvo_compat.h", "drm/drm_gem_shmem_helper.h", "drm/drm_syncobj.h"]
+        self.header.write_text("".join(f"#include <{header}>\n" for header in headers))
+        command = [*compiler, "-o", f"{self.header}.gch", str(self.header)]
+        subprocess.run(command, cwd=self.kernel, check=True)
 
     def compile(self, mutant: Mutant, folder: Path) -> Path:
         original = self.built / mutant.file
         source = folder / original.name
         source.write_text(mutant.source())
-        command = saved_command(original.with_suffix(".o"))
-        flags = [word for word in command[: command.index("-o")] if not word.startswith("-Wp,")]
+        command, _ = compiler_for(original.with_suffix(".o"))
         output = source.with_suffix(".o")
-        more = ["-g0", "-w", "-iquote", str(original.parent), "-o", str(output), str(source)]
-        subprocess.run(flags + more, cwd=self.kernel, check=True)
+        command += ["-include", str(self.header), "-iquote", str(original.parent)]
+        subprocess.run([*command, "-o", str(output), str(source)], cwd=self.kernel, check=True)
         return output
 
     def link(self, objects: list[str], module: Path) -> None:
