@@ -152,11 +152,14 @@ static struct salvo_core *best_core(struct salvo_core *best, struct salvo_ticket
 static void start_strand(struct salvo_job *job, struct salvo_core *core)
 {
 	const struct salvo_strand *strand = &job->program->image.strands[job->next_strand++];
+	struct salvo_ticket *ticket = &job->queue->ticket;
 
 	if (!job->cores_held++)
 		job->copy = salvo_program_take_copy(job->program, job->addresses);
-	salvo_turns_take_core(job->queue->ticket.share);
-	line_up(job);
+	salvo_turns_take_core(ticket->share);
+	/* It keeps its place for the rest of the phase, until it gives a core back. */
+	if (!wants_core(job) || ticket->level != level_of(job))
+		line_up(job);
 	salvo_core_start(core, job, strand);
 }
 

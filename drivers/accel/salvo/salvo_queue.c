@@ -129,10 +129,10 @@ int salvo_queue_await(struct salvo_queue *queue, u64 seqno, long timeout,
 int salvo_queue_await_room(struct salvo_queue *queue)
 {
 	struct salvo_outcome outcome;
-	u64 latest = READ_ONCE(queue->submitted);
+	u64 oldest = READ_ONCE(queue->submitted) + 1 - SALVO_MAX_QUEUED_JOBS;
 
 	/* It fails only for a signal, or if the queue is not full. */
-	salvo_queue_await(queue, latest + 1 - SALVO_MAX_QUEUED_JOBS, MAX_SCHEDULE_TIMEOUT, &outcome);
+	salvo_queue_await(queue, oldest, MAX_SCHEDULE_TIMEOUT, &outcome);
 	return signal_pending(current) ? -ERESTARTSYS : 0;
 }
 

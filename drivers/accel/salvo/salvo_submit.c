@@ -182,8 +182,9 @@ static struct salvo_job *add_draft(struct submit *submit, struct salvo_queue *qu
 	if (!salvo_queue_has_room(queue, seqno))
 		return ERR_PTR(-EAGAIN);
 	job = salvo_job_create(queue, program, max_uses);
-	if (!IS_ERR(job))
-		submit->drafts[submit->draft_count++] = (struct draft){ .job = job, .seqno = seqno };
+	if (IS_ERR(job))
+		return job;
+	submit->drafts[submit->draft_count++] = (struct draft){ .job = job, .seqno = seqno };
 	return job;
 }
 
