@@ -18,16 +18,6 @@ NPU_FIXTURE(strand_as_root, true)
 
 #define NEED_THREE_CORES(npu) NEED((npu)->cores == 7, "three cores")
 
-static struct drm_salvo_wait_job await(const struct weave *weave)
-{
-	struct drm_salvo_wait_job waited = {
-		.queue = weave->sum.job.queue, .seqno = weave->sum.job.seqno,
-	};
-
-	try_wait(weave->sum.fd, &waited, PATIENCE_NS);
-	return waited;
-}
-
 TEST_F(strand, the_features_are_announced)
 {
 	u64 wanted = DRM_SALVO_FEATURE_STRANDS | DRM_SALVO_FEATURE_FAILED_TASK;
@@ -196,7 +186,7 @@ TEST_F_TIMEOUT(strand, a_failure_on_any_core_gives_one_true_verdict, 120)
 		lab("inject=%s,marker=1", faults[kind].kind);
 		weave_refill(&weave, i);
 		fence = sum_submit_fenced(&weave.sum);
-		waited = await(&weave);
+		waited = weave_await(&weave, PATIENCE_NS);
 		EXPECT_EQ(faults[kind].verdict, waited.verdict);
 		EXPECT_EQ(shape.marks[0].task, waited.failed_task);
 		EXPECT_EQ(core, waited.failed_core);
@@ -225,7 +215,7 @@ TEST_F(strand, a_failed_job_starts_no_strand_and_ends_when_every_core_has_stoppe
 	weave_refill(&weave, 0);
 	sum_submit(&weave.sum);
 
-	ASSERT_EQ(DRM_SALVO_VERDICT_DEVICE_ERROR, await(&weave).verdict);
+	ASSERT_EQ(DRM_SALVO_VERDICT_DEVICE_ERROR, weave_await(&weave, PATIENCE_NS).verdict);
 	EXPECT_TRUE(weave_tasks_are_right(&weave, 1, weave_first_task(&shape, 0, 3)));
 	EXPECT_EQ(3, lab_count("kicks"));
 	EXPECT_EQ(1, lab_count("resets"));
@@ -249,7 +239,7 @@ TEST_F(strand, the_first_of_two_failures_is_the_verdict)
 	lab_task_ns(20 * MS);
 	sum_submit(&weave.sum);
 
-	waited = await(&weave);
+	waited = weave_await(&weave, PATIENCE_NS);
 	EXPECT_EQ(DRM_SALVO_VERDICT_DEVICE_ERROR, waited.verdict);
 	EXPECT_EQ(shape.marks[1].task, waited.failed_task);
 	EXPECT_EQ(2, lab_count("resets"));
@@ -264,10 +254,11 @@ TEST_F(strand, wait_names_the_task_of_a_timeout_in_either_dispatch)
 	NEED_MODEL();
 	lab("inject=hang,marker=1");
 	source_marked_sum(&source, 9, 6, 1);
-	for (source.dispatch = 0; source.dispatch <= DRM_SALVO_DISPATCH_STEPPED; source.dispatch++) {
+	for (u32 dispatch = 0; dispatch <= DRM_SALVO_DISPATCH_STEPPED; dispatch++) {
+		source.dispatch = dispatch;
 		sum_init_from(&job.sum, self->npu.fd, &source, self->npu.first_core);
 		sum_submit(&job.sum);
-		waited = await(&job);
+		waited = weave_await(&job, PATIENCE_NS);
 		EXPECT_EQ(DRM_SALVO_VERDICT_TIMED_OUT, waited.verdict);
 		EXPECT_EQ(6, waited.failed_task);
 		EXPECT_EQ(__builtin_ctz(self->npu.first_core), waited.failed_core);
@@ -275,7 +266,7 @@ TEST_F(strand, wait_names_the_task_of_a_timeout_in_either_dispatch)
 
 	lab_reset();
 	sum_submit(&job.sum);
-	waited = await(&job);
+	waited = weave_await(&job, PATIENCE_NS);
 	EXPECT_EQ(DRM_SALVO_VERDICT_DONE, waited.verdict);
 	EXPECT_EQ(DRM_SALVO_NONE, waited.failed_task);
 	EXPECT_EQ(DRM_SALVO_NONE, waited.failed_core);

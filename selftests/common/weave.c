@@ -134,9 +134,11 @@ static bool chain_is_right(const struct weave *weave, const u16 *out, u32 strand
 
 		for (u32 left = strand_length(shape, phase, strand); left--; task++) {
 			for (u32 column = 0; column < ROW_ELEMENTS; column++) {
+				u16 found = out[task * ROW_ELEMENTS + column];
+
 				sums[column] += element(seed, SLOT_B, task, column);
 				if (task >= first && task < end &&
-				    out[task * ROW_ELEMENTS + column] != half_from_float(sums[column]))
+				    found != half_from_float(sums[column]))
 					return false;
 			}
 		}
@@ -169,6 +171,16 @@ bool weave_stopped_before(struct weave *weave, u32 phase)
 		if (out[i])
 			return false;
 	return true;
+}
+
+struct drm_salvo_wait_job weave_await(const struct weave *weave, s64 timeout_ns)
+{
+	struct drm_salvo_wait_job waited = {
+		.queue = weave->sum.job.queue, .seqno = weave->sum.job.seqno,
+	};
+
+	try_wait(weave->sum.fd, &waited, timeout_ns);
+	return waited;
 }
 
 bool weave_completes(struct weave *weave)

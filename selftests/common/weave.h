@@ -43,6 +43,8 @@ bool weave_tasks_are_right(struct weave *weave, u32 first, u32 end);
 bool weave_is_right(struct weave *weave);
 /* Whether no task of @phase or a later one has written anything. */
 bool weave_stopped_before(struct weave *weave, u32 phase);
+/* All that WAIT says of the latest job. */
+struct drm_salvo_wait_job weave_await(const struct weave *weave, s64 timeout_ns);
 /* Whether the latest job ends as done, with the right output. */
 bool weave_completes(struct weave *weave);
 /* Whether one more job, on new inputs, does. */

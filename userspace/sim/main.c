@@ -99,7 +99,7 @@ static void set_parameter(const char *setting)
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
 		size_t length = strlen(known[i].name);
 
-		if (strncmp(setting, known[i].name, length))
+		if (strncmp(setting, known[i].name, length) != 0)
 			continue;
 		*known[i].flag = !strcmp(setting + length, known[i].on);
 		if (*known[i].flag || !strcmp(setting + length, known[i].off))
@@ -112,9 +112,12 @@ static void set_parameter(const char *setting)
 static char **parse(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "npu", required_argument, NULL, 'n' }, { "param", required_argument, NULL, 'p' },
-		{ "stats", no_argument, NULL, 's' },	 { "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'v' },	 { "strands", required_argument, NULL, 'o' },
+		{ "npu", required_argument, NULL, 'n' },
+		{ "param", required_argument, NULL, 'p' },
+		{ "strands", required_argument, NULL, 'o' },
+		{ "stats", no_argument, NULL, 's' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'v' },
 		{}
 	};
 

@@ -299,7 +299,8 @@ static bool goes_before(const struct job *job, const struct job *other, unsigned
 static void start_strand(struct job *job, unsigned int core)
 {
 	const struct salvo_image *image = &job->program->image;
-	const struct salvo_strand *strand = &image->strands[job->strands.items[--job->strands.count]];
+	u32 index = job->strands.items[--job->strands.count];
+	const struct salvo_strand *strand = &image->strands[index];
 	const struct salvo_kick *first = &image->kicks[strand->first_kick];
 
 	state.runs[core] = (struct run){
