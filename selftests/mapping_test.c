@@ -12,6 +12,7 @@
 #define RACERS	4
 
 NPU_FIXTURE(mapping, false)
+NPU_FIXTURE(mapping_as_root, true)
 
 /* Each page starts with its number, from 1. */
 static struct buffer numbered_buffer(int fd)
@@ -228,22 +229,25 @@ static void *import_and_close(void *data)
 }
 
 /* The model fails the run if an IOMMU is touched while its core is held in reset. */
-TEST_F_TIMEOUT(mapping, buffers_can_come_and_go_during_resets, 120)
+TEST_F(mapping_as_root, buffers_can_come_and_go_during_resets)
 {
 	struct sum *sum = &self->npu.sum;
 	int other = self->npu.other_fd;
 	struct churn churn = { .fd = sum->fd };
-	const int resets = 30;
+	const int resets = 10;
 	pthread_t thread;
 
 	NEED_LAB();
+	NEED_ROOT();
 	churn.dma_buf = buffer_export(other, buffer_create(other, MIB).handle);
 	sum->job.program = failing_program(sum->fd, 0);
 	ASSERT_EQ(0, pthread_create(&thread, NULL, import_and_close, &churn));
+	must(try_write_text(BOARD_SWITCH "slow_reset", "1"));
 	for (int i = 0; i < resets; i++) {
 		sum_submit(sum);
 		EXPECT_EQ(DRM_SALVO_VERDICT_DEVICE_ERROR, verdict_of(sum->fd, &sum->job));
 	}
+	must(try_write_text(BOARD_SWITCH "slow_reset", "0"));
 	pthread_cancel(thread);
 	pthread_join(thread, NULL);
 	EXPECT_EQ(resets, lab_count("resets"));

@@ -73,7 +73,7 @@ SKIPS = {
         "recovery.the_timeout_grows",
     ],
     "the IOMMU's driver": [
-        "mapping.buffers_can_come_and_go",
+        "mapping_as_root.buffers_can_come_and_go",
         "recovery.a_failed_attach",
         "recovery.a_fault_after_its_job",
     ],

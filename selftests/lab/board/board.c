@@ -5,6 +5,7 @@
  */
 
 #include <linux/clk-provider.h>
+#include <linux/delay.h>
 #include <linux/interrupt.h>
 #include <linux/module.h>
 #include <linux/of.h>
@@ -32,6 +33,10 @@ MODULE_PARM_DESC(fail_clock, "Make the compute clock fail to start");
 static bool stuck_clock;
 module_param(stuck_clock, bool, 0644);
 MODULE_PARM_DESC(stuck_clock, "Make the firmware refuse every new rate");
+
+static bool slow_reset;
+module_param(slow_reset, bool, 0644);
+MODULE_PARM_DESC(slow_reset, "Hold each reset for 20 ms, so that a race with it shows");
 
 static bool measured_clock;
 module_param(measured_clock, bool, 0644);
@@ -184,6 +189,8 @@ static int add_compute_clock(struct device *dev)
 static int reset_assert(struct reset_controller_dev *controller, unsigned long line)
 {
 	writel(1, board + NPU_BOARD_RESET(line));
+	if (READ_ONCE(slow_reset))
+		msleep(20);
 	return 0;
 }
 
