@@ -27,7 +27,7 @@ $(call wall,userspace/sim,userspace $(DRIVER) $(NAMES),userspace/model $(VALIDAT
 	$(DRIVER)/rocket)
 
 LIBRARY_PATHS := userspace/lib $(PUBLIC) $(DRIVER) $(NAMES)
-$(call wall,userspace/lib,$(LIBRARY_PATHS),$(REGISTERS) $(NAMES) $(DRIVER)/salvo_limits.h)
+$(call wall,userspace/lib,$(LIBRARY_PATHS),$(REGISTERS) $(NAMES))
 
 # Tools, the back end and the examples see the library's public header alone.
 TOOL_PATHS := userspace $(PUBLIC) $(DRIVER) $(NAMES)

@@ -12,8 +12,8 @@ pkg_config_file = sed -e 's|@PREFIX@|$(1)|; s|@LIBDIR@|$(2)|; s|@INCLUDEDIR@|$(3
 	-e 's|@VERSION@|$(VERSION)|' userspace/lib/libsalvo.pc.in
 
 # At -O2, gcc 12 vectorises only loops whose length it knows.
-$(call objects,userspace/lib/host/movers_*.c userspace/lib/host/rope.c userspace/lib/host/cube_io.c \
-	userspace/lib/host/quantize.c): OBJECT_CFLAGS := -O3
+$(call objects,userspace/lib/host/*.c userspace/lib/models/decoder_load.c \
+	userspace/lib/run/feed_io.c): OBJECT_CFLAGS := -O3
 
 LIBRARY_OBJECTS := $(call objects,userspace/lib/*/*.c userspace/names/*.c)
 

@@ -10,7 +10,6 @@
 #include "error.h"
 #include "probe.h"
 #include "salvo.h"
-#include "salvo_limits.h"
 
 /* What the driver reported when the device was opened. */
 struct device_limits {

@@ -28,6 +28,16 @@ int salvo_device_set_dispatch(struct salvo_device *device, enum salvo_dispatch d
 	return 0;
 }
 
+bool device_names_dispatch(struct salvo_device *device)
+{
+	bool named;
+
+	pthread_mutex_lock(&device->dispatch_lock);
+	named = device->named_dispatch != SALVO_DISPATCH_AUTO;
+	pthread_mutex_unlock(&device->dispatch_lock);
+	return named;
+}
+
 int dispatch_may_link(struct salvo_device *device)
 {
 	u64 modes;

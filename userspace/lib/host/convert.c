@@ -44,6 +44,21 @@ u16 round_to_halves(void *to, size_t step, const void *from, enum salvo_type typ
 	return peak;
 }
 
+void widen_to_floats(float *restrict to, const void *restrict from, enum salvo_type type,
+		     size_t count)
+{
+	u16 bits;
+
+	if (type == SALVO_F32)
+		memcpy(to, from, count * sizeof(*to));
+	if (type == SALVO_F16)
+		best_movers.to_f32((u8 *)to, from, count);
+	for (size_t i = 0; type == SALVO_BF16 && i < count; i++) {
+		memcpy(&bits, (const u8 *)from + i * sizeof(bits), sizeof(bits));
+		to[i] = float_from_bits((u32)bits << 16);
+	}
+}
+
 int array_check_rows(struct salvo_array *array, u32 columns, const char *name)
 {
 	size_t row_bytes = columns * type_size(array->type);

@@ -3,7 +3,8 @@
 #ifndef SALVO_LIB_CONVERT_H
 #define SALVO_LIB_CONVERT_H
 
-#include "task/task.h"
+#include "layout.h"
+#include "salvo.h"
 
 /*
  * Rounds @runs runs of RUN_CHANNELS values to fp16, and puts each run @step bytes after the last.
@@ -44,6 +45,9 @@ static inline bool type_is_float(enum salvo_type type)
 
 /* As a round_runs_fn, for @count values of any floating-point type. Zeros fill the last run. */
 u16 round_to_halves(void *to, size_t step, const void *from, enum salvo_type type, size_t count);
+
+/* Of any floating-point type. */
+void widen_to_floats(float *to, const void *from, enum salvo_type type, size_t count);
 
 /* Checks a caller's array of @columns columns, and fills in its stride. */
 int array_check_rows(struct salvo_array *array, u32 columns, const char *name);

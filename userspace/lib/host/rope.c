@@ -10,6 +10,9 @@
 
 #include "convert.h"
 
+#define MIN_CHAIN_HEAD_DIM	32U
+#define MAX_MAGNITUDE		16.0
+
 #define DIGIT_BITS	6
 #define DIGITS		4
 #define BASE		BIT(DIGIT_BITS)
@@ -23,12 +26,16 @@ static bool is_positive(double value)
 
 static int check_desc(const struct salvo_rope_desc *desc)
 {
-	if (desc->head_dim < MIN_HEAD_DIM || desc->head_dim > MAX_HEAD_DIM ||
-	    !IS_ALIGNED(desc->head_dim, GROUP_CHANNELS))
-		return fail(EINVAL, "head_dim is %u, and must be a multiple of %d from %u to %u",
-			    desc->head_dim, GROUP_CHANNELS, MIN_HEAD_DIM, MAX_HEAD_DIM);
+	if (!desc->head_dim || desc->head_dim > MAX_HEAD_DIM || desc->head_dim % 2)
+		return fail(EINVAL, "head_dim is %u, and must be even and from 2 to %u",
+			    desc->head_dim, MAX_HEAD_DIM);
 	if (desc->pairing > SALVO_PAIRING_INTERLEAVED)
 		return fail(EINVAL, "unknown rope pairing %u", desc->pairing);
+	if (!(desc->magnitude >= 0 && desc->magnitude <= MAX_MAGNITUDE))
+		return fail(EINVAL, "the rope's magnitude is %g; the range is 0 to %g",
+			    desc->magnitude, MAX_MAGNITUDE);
+	if (desc->frequencies)
+		return 0;
 	if (!is_positive(desc->theta))
 		return fail(EINVAL, "rope theta is %g, and must be positive", desc->theta);
 	if (desc->scaling > SALVO_ROPE_SCALING_LLAMA3)
@@ -44,6 +51,14 @@ static int check_desc(const struct salvo_rope_desc *desc)
 		return fail(EINVAL,
 			    "low_freq_factor %g must lie between 0 and high_freq_factor %g",
 			    desc->low_freq_factor, desc->high_freq_factor);
+	return 0;
+}
+
+int rope_check_for_chain(const struct salvo_rope *rope)
+{
+	if (rope->head_dim < MIN_CHAIN_HEAD_DIM || !IS_ALIGNED(rope->head_dim, GROUP_CHANNELS))
+		return fail(EINVAL, "head_dim is %u, and a chain needs a multiple of %d from %u",
+			    rope->head_dim, GROUP_CHANNELS, MIN_CHAIN_HEAD_DIM);
 	return 0;
 }
 
@@ -70,7 +85,8 @@ struct salvo_rope *salvo_rope_create(const struct salvo_rope_desc *desc)
 	struct salvo_rope *rope;
 	u32 pairs;
 
-	if (copy_sized(&settings, sizeof(settings), desc, "salvo_rope_desc") ||
+	if (copy_grown(&settings, sizeof(settings), offsetof(struct salvo_rope_desc, frequencies),
+		       desc, "salvo_rope_desc") ||
 	    check_desc(&settings))
 		return NULL;
 	rope = zalloc(sizeof(*rope) + sizeof(float) * DIGITS * BASE * settings.head_dim);
@@ -82,17 +98,20 @@ struct salvo_rope *salvo_rope_create(const struct salvo_rope_desc *desc)
 
 	pairs = rope->head_dim / 2;
 	for (u32 pair = 0; pair < pairs; pair++) {
-		double step = frequency(&settings, pair);
+		double step = settings.frequencies ? settings.frequencies[pair] :
+			      frequency(&settings, pair);
 
 		if (!isfinite(step * SALVO_POSITION_LIMIT)) {
 			free(rope);
-			return fail_null(ERANGE, "the rope's angles overflow");
+			return fail_null(ERANGE, "the angles of the rope's pair %u overflow", pair);
 		}
 		for (u32 entry = 0; entry < DIGITS * BASE; entry++) {
 			double angle = step * (entry % BASE << entry / BASE * DIGIT_BITS);
+			/* Every position has a lowest digit, so that one carries the magnitude. */
+			double length = entry < BASE ? settings.magnitude ?: 1 : 1;
 
-			rope->turns[entry * rope->head_dim + pair] = cos(angle);
-			rope->turns[entry * rope->head_dim + pairs + pair] = sin(angle);
+			rope->turns[entry * rope->head_dim + pair] = length * cos(angle);
+			rope->turns[entry * rope->head_dim + pairs + pair] = length * sin(angle);
 		}
 	}
 	return rope;
@@ -115,12 +134,11 @@ static void turn_further(float *restrict cosines, float *restrict sines,
 	}
 }
 
-void rope_row(const struct salvo_rope *rope, u32 position, u16 *row)
+void rope_pairs(const struct salvo_rope *rope, u32 position, u16 *halves)
 {
 	size_t width = rope->head_dim, pairs = width / 2;
 	const float *digit_turns = rope->turns;
 	float turn[MAX_HEAD_DIM];
-	u16 halves[MAX_HEAD_DIM];
 
 	memcpy(turn, digit_turns + position % BASE * width, width * sizeof(*turn));
 	while (position /= BASE) {
@@ -128,7 +146,14 @@ void rope_row(const struct salvo_rope *rope, u32 position, u16 *row)
 		turn_further(turn, turn + pairs, digit_turns + position % BASE * width, pairs);
 	}
 	round_to_halves(halves, RUN_CHANNELS * sizeof(*halves), turn, SALVO_F32, width);
+}
 
+void rope_row(const struct salvo_rope *rope, u32 position, u16 *row)
+{
+	size_t width = rope->head_dim, pairs = width / 2;
+	u16 halves[MAX_HEAD_DIM];
+
+	rope_pairs(rope, position, halves);
 	if (rope->pairing == SALVO_PAIRING_NEOX) {
 		for (size_t quarter = 0; quarter < 4; quarter++)
 			memcpy(row + quarter * pairs, halves + quarter / 2 * pairs,

@@ -6,8 +6,8 @@
 #include "convert.h"
 #include "half.h"
 
-/* One run of inputs for one group of outputs, at either precision. */
-#define TILE_BYTES		1024
+/* Rows that are asked of a reader at once. */
+#define READ_ROWS		32U
 
 /* Beyond this, a sum of products of -128 could overflow. */
 #define MAX_INT8_INPUTS		131071U
@@ -23,17 +23,18 @@ u32 weights_slice_inputs(const struct salvo_weights *weights, u32 slice)
 		   ALIGN(weights->inputs, RUN_CHANNELS) - slice * weights->slice_inputs);
 }
 
-u32 weights_max_rows(const struct salvo_weights *weights)
-{
-	return task_max_rows(weights->slice_inputs * element_size(weights) / ATOM_BYTES,
-			     weights->integer);
-}
-
 u32 weights_offset(const struct salvo_weights *weights, u32 slice, u32 output)
 {
 	return weights->offset + element_size(weights) *
 	       (slice * weights->slice_inputs * ALIGN(weights->outputs, RUN_CHANNELS) +
 		output * weights_slice_inputs(weights, slice));
+}
+
+u32 weights_row_offset(const struct salvo_weights *weights, u32 slice, u32 output)
+{
+	u32 run_bytes = RUN_CHANNELS * element_size(weights), group = TILE_BYTES / run_bytes;
+
+	return weights_offset(weights, slice, output - output % group) + output % group * run_bytes;
 }
 
 u64 weights_bytes(const struct salvo_weights *weights)
@@ -56,28 +57,38 @@ static int check_layer(struct salvo_weights_desc *desc, const char *name)
 	if (integer && desc->bias.data)
 		return fail(EINVAL, "%s is int8, which takes no bias; add it after dequantising",
 			    name);
-	return array_check(&desc->matrix, desc->inputs, integer, name);
+	if (desc->matrix.data || !desc->reader)
+		return array_check(&desc->matrix, desc->inputs, integer, name);
+	if (!integer && !type_is_float(desc->matrix.type))
+		return fail(EINVAL, "the reader of %s cannot return %s", name,
+			    type_name(desc->matrix.type));
+	return 0;
+}
+
+struct salvo_weights *weights_lay_out(u32 outputs, u32 inputs, bool integer)
+{
+	u32 slices = DIV_ROUND_UP(inputs, integer ? MAX_SLICE_INPUTS_INT8 : MAX_SLICE_INPUTS);
+	struct salvo_weights *weights = zalloc(sizeof(*weights));
+
+	if (!weights)
+		return NULL;
+	weights->refs = 1;
+	weights->outputs = outputs;
+	weights->inputs = inputs;
+	weights->integer = integer;
+	weights->slice_inputs = ALIGN(DIV_ROUND_UP(inputs, slices), RUN_CHANNELS);
+	return weights;
 }
 
 struct salvo_weights *weights_plan(struct salvo_weights_desc *desc, const char *name)
 {
 	struct salvo_weights *weights;
 	char bias_name[64];
-	u32 slices;
 
 	if (check_layer(desc, name))
 		return NULL;
-	weights = zalloc(sizeof(*weights));
-	if (!weights)
-		return NULL;
-	weights->refs = 1;
-	weights->outputs = desc->outputs;
-	weights->inputs = desc->inputs;
-	weights->integer = desc->matrix.type == SALVO_I8;
-	slices = DIV_ROUND_UP(desc->inputs,
-			      weights->integer ? MAX_SLICE_INPUTS_INT8 : MAX_SLICE_INPUTS);
-	weights->slice_inputs = ALIGN(DIV_ROUND_UP(desc->inputs, slices), RUN_CHANNELS);
-	if (!desc->bias.data)
+	weights = weights_lay_out(desc->outputs, desc->inputs, desc->matrix.type == SALVO_I8);
+	if (!weights || !desc->bias.data)
 		return weights;
 
 	snprintf(bias_name, sizeof(bias_name), "the bias of %s", name);
@@ -96,31 +107,61 @@ static void pack_int8_row(u8 *to, const u8 *from, u32 count)
 		memcpy(to, from, count);
 }
 
+bool weights_pack_row(const struct salvo_weights *weights, u8 *to, u32 output, const void *row,
+		      enum salvo_type type)
+{
+	for (u32 slice = 0; slice < weights_slices(weights); slice++) {
+		u32 first = slice * weights->slice_inputs;
+		u32 count = min(weights->slice_inputs, weights->inputs - first);
+		const u8 *from = (const u8 *)row + first * type_size(type);
+		u8 *runs = to + weights_row_offset(weights, slice, output);
+
+		if (weights->integer)
+			pack_int8_row(runs, from, count);
+		else if (round_to_halves(runs, TILE_BYTES, from, type, count) >= HALF_INFINITY)
+			return false;
+	}
+	return true;
+}
+
+static int pack_rows(const struct salvo_weights *weights, u8 *to, struct salvo_array rows,
+		     u32 first, u32 count, const char *name)
+{
+	for (u32 i = 0; i < count; i++)
+		if (!weights_pack_row(weights, to, first + i,
+				      (const u8 *)rows.data + i * rows.stride, rows.type))
+			return fail(ERANGE, "row %u of %s is not finite in fp16", first + i, name);
+	return 0;
+}
+
 int weights_pack(const struct salvo_weights *weights, u8 *to, struct salvo_array matrix,
 		 const char *name)
 {
-	u32 run_bytes = RUN_CHANNELS * element_size(weights);
-	u32 group = TILE_BYTES / run_bytes;
+	return pack_rows(weights, to, matrix, 0, weights->outputs, name);
+}
 
-	for (u32 output = 0; output < weights->outputs; output++) {
-		const u8 *row = (const u8 *)matrix.data + output * matrix.stride;
+static int pack_from_reader(const struct salvo_weights *weights,
+			    const struct salvo_weights_desc *desc, const char *name)
+{
+	struct salvo_array rows = { .type = desc->matrix.type };
+	void *memory;
+	int result = 0;
 
-		for (u32 slice = 0; slice < weights_slices(weights); slice++) {
-			u32 first = slice * weights->slice_inputs;
-			u32 count = min(weights->slice_inputs, weights->inputs - first);
-			const u8 *from = row + first * type_size(matrix.type);
-			u8 *runs = to + weights_offset(weights, slice, output - output % group) +
-				   output % group * run_bytes;
+	rows.stride = weights->inputs * type_size(rows.type);
+	memory = zalloc(READ_ROWS * rows.stride);
+	if (!memory)
+		return -1;
+	rows.data = memory;
+	for (u32 first = 0; first < weights->outputs && !result; first += READ_ROWS) {
+		u32 count = min(READ_ROWS, weights->outputs - first);
 
-			if (weights->integer)
-				pack_int8_row(runs, from, count);
-			else if (round_to_halves(runs, TILE_BYTES, from, matrix.type, count) >=
-				 HALF_INFINITY)
-				return fail(ERANGE, "row %u of %s is not finite in fp16", output,
-					    name);
-		}
+		if (desc->reader(desc->context, first, count, memory))
+			result = fail(errno, "cannot read row %u of %s: %m", first, name);
+		else
+			result = pack_rows(weights, weights->buffer->data, rows, first, count, name);
 	}
-	return 0;
+	free(memory);
+	return result;
 }
 
 static int fill_buffer(struct salvo_device *device, u32 count, struct salvo_weights_desc *descs,
@@ -129,8 +170,7 @@ static int fill_buffer(struct salvo_device *device, u32 count, struct salvo_weig
 	struct salvo_buffer *buffer;
 	u64 size = 0;
 
-	/* salvo_device_open() has left its own message. */
-	if (!device)
+	if (missing(device))
 		return -1;
 	for (u32 i = 0; i < count; i++) {
 		weights[i] = weights_plan(&descs[i], names[i]);
@@ -148,7 +188,9 @@ static int fill_buffer(struct salvo_device *device, u32 count, struct salvo_weig
 	for (u32 i = 0; i < count; i++)
 		weights[i]->buffer = i ? hold(buffer) : buffer;
 	for (u32 i = 0; i < count; i++)
-		if (weights_pack(weights[i], buffer->data, descs[i].matrix, names[i]))
+		if (descs[i].matrix.data ?
+		    weights_pack(weights[i], buffer->data, descs[i].matrix, names[i]) :
+		    pack_from_reader(weights[i], &descs[i], names[i]))
 			return -1;
 	return salvo_buffer_clean(buffer, 0, size);
 }
@@ -173,7 +215,8 @@ struct salvo_weights *salvo_weights_create(struct salvo_device *device,
 	struct salvo_weights_desc layer;
 	struct salvo_weights *weights;
 
-	if (copy_sized(&layer, sizeof(layer), desc, "salvo_weights_desc") ||
+	if (copy_grown(&layer, sizeof(layer), offsetof(struct salvo_weights_desc, reader), desc,
+		       "salvo_weights_desc") ||
 	    weights_create_many(device, 1, &layer, &name, &weights))
 		return NULL;
 	return weights;
@@ -185,5 +228,7 @@ void salvo_weights_destroy(struct salvo_weights *weights)
 		return;
 	salvo_buffer_destroy(weights->buffer);
 	free(weights->bias);
+	free(weights->lengths);
+	free(weights->scales);
 	free(weights);
 }

@@ -3,7 +3,7 @@
 #define SALVO_LIB_WEIGHTS_H
 
 #include "device/device.h"
-#include "task/task.h"
+#include "layout.h"
 
 #define MAX_COLUMNS		1048576U
 
@@ -21,15 +21,13 @@ struct salvo_weights {
 	u32 slice_inputs;
 	bool integer;
 	u16 *bias;
-};
 
-/* Where a weight lies in a packed fp16 matrix, in elements. */
-static inline size_t weight_index(u32 output, u32 input, u32 inputs)
-{
-	return (size_t)(output / GROUP_CHANNELS) * GROUP_CHANNELS * inputs +
-	       input / RUN_CHANNELS * GROUP_CHANNELS * RUN_CHANNELS +
-	       output % GROUP_CHANNELS * RUN_CHANNELS + input % RUN_CHANNELS;
-}
+	/* The rest is for rows that weights_put_row() has stored: each one's length, */
+	float *lengths;
+	/* and in int8 what its step of 1 is worth, and the greatest length in steps. */
+	float *scales;
+	float longest_steps;
+};
 
 static inline u32 weights_slices(const struct salvo_weights *weights)
 {
@@ -39,11 +37,18 @@ static inline u32 weights_slices(const struct salvo_weights *weights)
 /* With the padding. */
 u32 weights_slice_inputs(const struct salvo_weights *weights, u32 slice);
 
-/* The most rows that one task multiplies by a slice. */
-u32 weights_max_rows(const struct salvo_weights *weights);
-
 /* Where the kernels from @output on lie in the buffer. */
 u32 weights_offset(const struct salvo_weights *weights, u32 slice, u32 output);
+
+/* With no memory yet. */
+struct salvo_weights *weights_lay_out(u32 outputs, u32 inputs, bool integer);
+
+/* Where the first run of that slice of a row lies in the buffer. The next is a tile further. */
+u32 weights_row_offset(const struct salvo_weights *weights, u32 slice, u32 output);
+
+/* Stores a row of any type that suits the weights. Returns whether it is finite in fp16. */
+bool weights_pack_row(const struct salvo_weights *weights, u8 *to, u32 output, const void *row,
+		      enum salvo_type type);
 
 /* Checks a layer and lays it out, with no memory yet. @name starts each message. */
 struct salvo_weights *weights_plan(struct salvo_weights_desc *desc, const char *name);

@@ -32,20 +32,23 @@ extern "C" {
  *
  * Threads
  *   Devices, buffers, programs, queues, weights, ropes and fronts may be shared between threads.
- *   A command list, a job, or a chain with its tensors is for one thread at a time. No object may
- *   be used in a child after fork().
+ *   So may a decoder once it is loaded. A command list, a job, a sequence, or a chain with its
+ *   tensors is for one thread at a time. No object may be used in a child after fork().
  */
 
 struct salvo_buffer;
 struct salvo_chain;
 struct salvo_commands;
+struct salvo_decoder;
 struct salvo_device;
 struct salvo_front;
 struct salvo_job;
 struct salvo_program;
 struct salvo_queue;
 struct salvo_rope;
+struct salvo_sequence;
 struct salvo_tensor;
+struct salvo_timing;
 struct salvo_weights;
 
 /* A timeout that never passes. */
@@ -380,12 +383,25 @@ void salvo_dequantize(const int32_t *sums, uint32_t rows, uint32_t columns,
 /* Weights and rotary embeddings */
 
 /**
+ * typedef salvo_row_reader - Supplies a matrix some rows at a time, so that no whole copy is needed.
+ * @context: The caller's own pointer.
+ * @first: The first row. A row may be asked for more than once.
+ * @count: How many rows.
+ * @rows: Returns them, with no gap.
+ *
+ * Return: 0, or -1 with errno set.
+ */
+typedef int (*salvo_row_reader)(void *context, uint32_t first, uint32_t count, void *rows);
+
+/**
  * struct salvo_weights_desc - A linear layer.
  * @size: The size of this structure.
  * @outputs: N, the number of output channels.
  * @inputs: K, the number of input channels.
  * @matrix: N rows of K values, as PyTorch stores them. %SALVO_I8 selects w8a8.
  * @bias: N floating-point values; optional, and not for w8a8.
+ * @reader: Supplies the rows, in the type of @matrix, if that has no data.
+ * @context: For @reader.
  */
 struct salvo_weights_desc {
 	size_t size;
@@ -393,6 +409,8 @@ struct salvo_weights_desc {
 	uint32_t inputs;
 	struct salvo_array matrix;
 	struct salvo_array bias;
+	salvo_row_reader reader;
+	void *context;
 };
 
 /**
@@ -437,7 +455,7 @@ enum salvo_rope_scaling {
 /**
  * struct salvo_rope_desc - A rotary position embedding.
  * @size: The size of this structure.
- * @head_dim: Dimensions of a head; a multiple of 16 from 32 to 1024.
+ * @head_dim: Dimensions of a head; even, and up to 1024. A chain needs a multiple of 16 from 32.
  * @pairing: Which dimensions turn together.
  * @theta: Pair i turns by theta ^ (-2i / head_dim) radians a position, before scaling.
  * @scaling: The kind of scaling.
@@ -445,6 +463,9 @@ enum salvo_rope_scaling {
  * @factor: For any scaling, the factor.
  * @low_freq_factor: For llama3, the setting of that name.
  * @high_freq_factor: For llama3, the setting of that name.
+ * @frequencies: Optional, in place of @theta and any scaling: for each of the head_dim / 2 pairs,
+ *	radians a position. Zero leaves a pair unturned.
+ * @magnitude: A factor on each cosine and sine, as in YaRN; up to 16. Zero means 1.
  */
 struct salvo_rope_desc {
 	size_t size;
@@ -456,6 +477,8 @@ struct salvo_rope_desc {
 	double factor;
 	double low_freq_factor;
 	double high_freq_factor;
+	const double *frequencies;
+	double magnitude;
 };
 
 /**
@@ -517,7 +540,7 @@ struct salvo_tensor *salvo_chain_input(struct salvo_chain *chain, enum salvo_typ
  * salvo_chain_rms_norm() - Append x / sqrt(mean(x * x) + epsilon) * gain.
  * @chain: The chain.
  * @x: The operand.
- * @width: How many columns share a mean, up to 4096: all of a row, or one head, which is a multiple
+ * @width: How many columns share a mean, up to 8192: all of a row, or one head, which is a multiple
  *	of 16 that divides the row.
  * @gain: @width values; optional.
  * @epsilon: Such that @width * @epsilon is at least 6.2e-5; at most 1.
@@ -615,20 +638,22 @@ struct salvo_tensor *salvo_chain_name(struct salvo_chain *chain, struct salvo_te
  */
 struct salvo_tensor *salvo_chain_output(struct salvo_chain *chain, struct salvo_tensor *tensor);
 
-/* Divide each run among all the cores of the mask, as one job on each. */
+/* Divide each run into strands, which take as many cores of the mask as are free. */
 #define SALVO_CHAIN_SPREAD	0x1
 
 /**
  * struct salvo_chain_options - Where a chain runs.
  * @size: The size of this structure.
- * @core_mask: The cores that it may use; zero for all. Chains of one device handle with the same
- *	mask share a queue, so they run one at a time and in order.
- * @flags: Zero, for one job on one of those cores, or %SALVO_CHAIN_SPREAD.
+ * @core_mask: The cores that it may use; zero for all.
+ * @flags: Zero, to run on one of those cores, or %SALVO_CHAIN_SPREAD.
+ * @workspace: Optional: a buffer for the inputs, outputs and scratch, which chains that never run
+ *	at once can share. Write every input, and set the position, before each run.
  */
 struct salvo_chain_options {
 	size_t size;
 	uint32_t core_mask;
 	uint32_t flags;
+	struct salvo_buffer *workspace;
 };
 
 /**
@@ -637,19 +662,21 @@ struct salvo_chain_options {
  * @options: The options, or NULL for the defaults.
  *
  * Return: 0, or -1: E2BIG if a job would pass one of the driver's limits, ENOSPC if the handle's
- * address space is full. After a failure the chain can only be destroyed.
+ * address space is full, ENOBUFS if the workspace is too small, EOPNOTSUPP if the chain rests on an
+ * assumption that is false on this NPU. After a failure the chain can only be destroyed.
  */
 int salvo_chain_compile(struct salvo_chain *chain, const struct salvo_chain_options *options);
 
 /**
  * struct salvo_chain_info - What one run of a chain takes, over all its cores.
  * @dispatch: The mode in force.
- * @jobs: Jobs; one unless the chain is spread.
+ * @jobs: Jobs, which is one.
  * @tasks: Tasks.
  * @kicks: Starts of the NPU, each of which ends in an interrupt.
  * @stages: Stages, which salvo_chain_get_stage() describes.
  * @scratch_bytes: Device memory for intermediate results.
  * @memory_bytes: All the device memory that the chain owns, which excludes weights.
+ * @estimate_us: The estimator's time for a run on a tuned board.
  */
 struct salvo_chain_info {
 	enum salvo_dispatch dispatch;
@@ -659,6 +686,7 @@ struct salvo_chain_info {
 	uint32_t stages;
 	uint64_t scratch_bytes;
 	uint64_t memory_bytes;
+	double estimate_us;
 };
 
 /**
@@ -676,6 +704,7 @@ const struct salvo_chain_info *salvo_chain_get_info(const struct salvo_chain *ch
  * @tasks: Tasks.
  * @weight_bytes: Bytes of the caller's weights that it reads.
  * @other_bytes: All other bytes of data that it reads and writes.
+ * @estimate_us: The estimator's time for those of its tasks that are in a phase's longest strand.
  */
 struct salvo_stage {
 	const char *operation;
@@ -683,6 +712,7 @@ struct salvo_stage {
 	uint32_t tasks;
 	uint64_t weight_bytes;
 	uint64_t other_bytes;
+	double estimate_us;
 };
 
 /**
@@ -713,7 +743,8 @@ int salvo_tensor_write(struct salvo_tensor *tensor, struct salvo_array values);
  * @type: %SALVO_F16 or %SALVO_F32 for a half-precision tensor, and %SALVO_I32 for an int32 one.
  * @stride: Bytes from one row to the next, or zero if there is no gap.
  *
- * Return: 0, or -1: EBUSY while a run is in flight, ENODATA unless the latest run succeeded.
+ * Return: 0, or -1: EBUSY while a run is in flight, ENODATA unless the latest run came to its end,
+ * ERANGE if it overflowed in this tensor. The values are copied even then.
  */
 int salvo_tensor_read(const struct salvo_tensor *tensor, void *data, enum salvo_type type,
 		      size_t stride);
@@ -759,7 +790,8 @@ int salvo_chain_submit(struct salvo_chain *chain, int *fence);
  * @chain: The chain.
  * @timeout_ns: How long to wait; 0 to poll, or %SALVO_FOREVER.
  *
- * Return: 0, or -1 as for salvo_jobs_wait(). After ETIME the run is still in flight.
+ * Return: 0, or -1 as for salvo_jobs_wait(). After ETIME the run is still in flight. ERANGE means
+ * that fp16 overflowed: finite inputs gave an output that is not. Other rows can still be read.
  */
 int salvo_chain_wait(struct salvo_chain *chain, int64_t timeout_ns);
 
@@ -768,7 +800,7 @@ int salvo_chain_wait(struct salvo_chain *chain, int64_t timeout_ns);
 /**
  * struct salvo_front_desc - The front of one decoder layer. All arrays are floating-point.
  * @size: The size of this structure.
- * @hidden: The hidden size, up to 4096.
+ * @hidden: The hidden size, up to 8192.
  * @q_heads: The number of query heads.
  * @kv_heads: The number of key heads, and of value heads.
  * @epsilon: The epsilon of every norm.
@@ -828,6 +860,352 @@ void salvo_front_destroy(struct salvo_front *front);
  */
 int salvo_chain_front(struct salvo_chain *chain, struct salvo_tensor *x, struct salvo_front *front,
 		      struct salvo_tensor *qkv[3]);
+
+/* Decoders: a whole language model, as one job a token */
+
+/* Divide each job into strands, which take as many cores of the mask as are free. */
+#define SALVO_DECODER_SPREAD	0x1
+
+/**
+ * struct salvo_decoder_desc - A model of the kind of Llama, Mistral, Qwen2 and Qwen3.
+ * @size: The size of this structure.
+ * @layers: The number of layers.
+ * @hidden: The hidden size, from 32 to 8192.
+ * @intermediate: The width of the SwiGLU.
+ * @q_heads: The number of query heads; a multiple of @kv_heads.
+ * @kv_heads: The number of key heads, and of value heads.
+ * @vocabulary: The number of logits.
+ * @epsilon: The epsilon of every norm.
+ * @window: How many rows of the cache a token sees, its own included; zero for all.
+ * @rope: The rotary embedding, which also gives head_dim: up to 512.
+ * @weights: How the matrices are kept: %SALVO_F16, which zero means too, or %SALVO_I8.
+ * @core_mask: The cores that it may use; zero for all.
+ * @flags: Zero, to run on one of those cores, or %SALVO_DECODER_SPREAD. The results are the same.
+ */
+struct salvo_decoder_desc {
+	size_t size;
+	uint32_t layers;
+	uint32_t hidden;
+	uint32_t intermediate;
+	uint32_t q_heads;
+	uint32_t kv_heads;
+	uint32_t vocabulary;
+	float epsilon;
+	uint32_t window;
+	struct salvo_rope *rope;
+	enum salvo_type weights;
+	uint32_t core_mask;
+	uint32_t flags;
+};
+
+/**
+ * salvo_decoder_create() - Start a decoder with no weights, and probe the NPU for what it needs.
+ * @device: The device.
+ * @desc: The model.
+ *
+ * Return: The decoder, or NULL: ENOSPC if its weights would pass the handle's address space,
+ * EOPNOTSUPP if it rests on an assumption that is false on this NPU.
+ */
+struct salvo_decoder *salvo_decoder_create(struct salvo_device *device,
+					   const struct salvo_decoder_desc *desc);
+
+/**
+ * salvo_decoder_destroy() - Give up a decoder.
+ * @decoder: The decoder.
+ */
+void salvo_decoder_destroy(struct salvo_decoder *decoder);
+
+/**
+ * enum salvo_part - A tensor of a decoder. Matrices are as PyTorch stores them.
+ * @SALVO_PART_ATTENTION_NORM: The gain of a layer's first norm.
+ * @SALVO_PART_Q: The projection to queries.
+ * @SALVO_PART_K: To keys.
+ * @SALVO_PART_V: To values.
+ * @SALVO_PART_Q_BIAS: Optional, as in Qwen2.
+ * @SALVO_PART_K_BIAS: Likewise.
+ * @SALVO_PART_V_BIAS: Likewise.
+ * @SALVO_PART_Q_NORM: The gain of a norm on each query head, as in Qwen3; optional.
+ * @SALVO_PART_K_NORM: On each key head. A layer has both or neither.
+ * @SALVO_PART_O: The projection of the attention's result.
+ * @SALVO_PART_FEED_FORWARD_NORM: The gain of a layer's second norm.
+ * @SALVO_PART_GATE: The projection that goes through SiLU.
+ * @SALVO_PART_UP: The one that multiplies it.
+ * @SALVO_PART_DOWN: The projection of their product.
+ * @SALVO_PART_FINAL_NORM: The gain of the last norm. This and the next two count as layer 0's.
+ * @SALVO_PART_HEAD: The projection to logits. For a tied head, load the embedding here too.
+ * @SALVO_PART_EMBEDDING: Kept in the CPU's memory, in 16 bits. Without it, feed embeddings.
+ */
+enum salvo_part {
+	SALVO_PART_ATTENTION_NORM = 0,
+	SALVO_PART_Q = 1,
+	SALVO_PART_K = 2,
+	SALVO_PART_V = 3,
+	SALVO_PART_Q_BIAS = 4,
+	SALVO_PART_K_BIAS = 5,
+	SALVO_PART_V_BIAS = 6,
+	SALVO_PART_Q_NORM = 7,
+	SALVO_PART_K_NORM = 8,
+	SALVO_PART_O = 9,
+	SALVO_PART_FEED_FORWARD_NORM = 10,
+	SALVO_PART_GATE = 11,
+	SALVO_PART_UP = 12,
+	SALVO_PART_DOWN = 13,
+	SALVO_PART_FINAL_NORM = 14,
+	SALVO_PART_HEAD = 15,
+	SALVO_PART_EMBEDDING = 16,
+};
+
+/**
+ * salvo_decoder_load() - Hand over one tensor, before the decoder's first sequence is made.
+ * @decoder: The decoder. Its first matrix allocates the device memory for all.
+ * @part: Which tensor. A norm's gain is folded into the matrices after it, so it must come before
+ *	them; the order of &enum salvo_part is always right.
+ * @layer: Its layer.
+ * @values: Floating-point values.
+ *
+ * Return: 0, or -1: ERANGE if a value is not finite in half precision, EEXIST if it is loaded.
+ */
+int salvo_decoder_load(struct salvo_decoder *decoder, enum salvo_part part, uint32_t layer,
+		       struct salvo_array values);
+
+/**
+ * salvo_decoder_load_rows() - As salvo_decoder_load(), from a reader.
+ * @decoder: The decoder.
+ * @part: Which tensor. A vector is one row.
+ * @layer: Its layer.
+ * @reader: Supplies rows of floats.
+ * @context: For @reader.
+ *
+ * Return: As for salvo_decoder_load().
+ */
+int salvo_decoder_load_rows(struct salvo_decoder *decoder, enum salvo_part part, uint32_t layer,
+			    salvo_row_reader reader, void *context);
+
+/**
+ * salvo_decoder_read_matrix() - Copy out a matrix as the decoder has it after rounding.
+ * @decoder: The decoder.
+ * @part: Which matrix; not the embedding.
+ * @layer: Its layer.
+ * @values: Returns it in the shape that was loaded, with no gain folded in. A column whose gain is
+ *	zero comes back as zeros.
+ *
+ * Return: 0 or -1.
+ */
+int salvo_decoder_read_matrix(struct salvo_decoder *decoder, enum salvo_part part, uint32_t layer,
+			      float *values);
+
+/**
+ * struct salvo_decoder_info - How a decoder runs, and the device memory that it has.
+ * @dispatch: The mode in force.
+ * @strands: How many cores a job can use.
+ * @tile_rows: The most tokens of a prompt that one job takes.
+ * @weight_bytes: Of the matrices.
+ * @cache_bytes: Of its sequences.
+ * @memory_bytes: Of those two, its programs and their scratch.
+ * @route: "fp16", "int8 direct" or "int8 by table".
+ */
+struct salvo_decoder_info {
+	enum salvo_dispatch dispatch;
+	uint32_t strands;
+	uint32_t tile_rows;
+	uint64_t weight_bytes;
+	uint64_t cache_bytes;
+	uint64_t memory_bytes;
+	const char *route;
+};
+
+/**
+ * salvo_decoder_get_info() - Describe a decoder as it is now.
+ * @decoder: The decoder.
+ *
+ * Return: The description, which the next call brings up to date; or NULL.
+ */
+const struct salvo_decoder_info *salvo_decoder_get_info(struct salvo_decoder *decoder);
+
+/**
+ * struct salvo_feed_cost - What a feed takes, over all its jobs and cores.
+ * @size: The size of this structure.
+ * @jobs: Jobs.
+ * @tasks: Tasks.
+ * @kicks: Starts of a core, each of which ends in an interrupt.
+ * @phases: Phases, which barriers divide.
+ * @layer_tasks: The last layer's tasks.
+ * @weight_bytes: Bytes of the model's matrices that it reads.
+ * @other_bytes: All other bytes of data that it reads and writes.
+ * @busiest_core_bytes: Of both, those of the busiest core if each keeps to its place in a phase.
+ * @estimate_us: The estimator's time, without the CPU's share.
+ */
+struct salvo_feed_cost {
+	size_t size;
+	uint32_t jobs;
+	uint32_t tasks;
+	uint32_t kicks;
+	uint32_t phases;
+	uint32_t layer_tasks;
+	uint64_t weight_bytes;
+	uint64_t other_bytes;
+	uint64_t busiest_core_bytes;
+	double estimate_us;
+};
+
+/**
+ * salvo_decoder_estimate() - Plan a feed and cost it, without running it.
+ * @decoder: The decoder. It needs no matrix, but biases and head norms count only once loaded.
+ * @position: The row of the first token.
+ * @count: The number of tokens.
+ * @logit_rows: How many of them want logits.
+ * @timing: The board, or NULL for a tuned one.
+ * @cost: Returns the cost.
+ *
+ * Return: 0 or -1.
+ */
+int salvo_decoder_estimate(struct salvo_decoder *decoder, uint32_t position, uint32_t count,
+			   uint32_t logit_rows, const struct salvo_timing *timing,
+			   struct salvo_feed_cost *cost);
+
+/**
+ * salvo_sequence_create() - Make a K and V cache on the device, with a row for each token.
+ * @decoder: The decoder. Its sequences share its weights, and take turns to run.
+ * @capacity: The number of rows, up to 32768. Sequences of one capacity share programs too.
+ *
+ * Return: The sequence, or NULL: ENODATA if a tensor has not been loaded, ENOSPC, ENOMEM.
+ */
+struct salvo_sequence *salvo_sequence_create(struct salvo_decoder *decoder, uint32_t capacity);
+
+/**
+ * salvo_sequence_destroy() - Free a sequence, after waiting for any job of its.
+ * @sequence: The sequence.
+ */
+void salvo_sequence_destroy(struct salvo_sequence *sequence);
+
+/**
+ * salvo_sequence_position() - Find the row that the next token fills.
+ * @sequence: The sequence.
+ *
+ * Return: The row, from 0.
+ */
+uint32_t salvo_sequence_position(const struct salvo_sequence *sequence);
+
+/**
+ * salvo_sequence_seek() - Go back, or forward, to any row. No row's contents change.
+ * @sequence: The sequence.
+ * @position: The row that the next token is to fill.
+ *
+ * Return: 0 or -1.
+ */
+int salvo_sequence_seek(struct salvo_sequence *sequence, uint32_t position);
+
+/**
+ * salvo_sequence_set_rope() - Turn later tokens by other angles, as dynamic scalings do.
+ * @sequence: The sequence.
+ * @rope: An embedding with the decoder's head_dim and pairing.
+ *
+ * Return: 0 or -1.
+ */
+int salvo_sequence_set_rope(struct salvo_sequence *sequence, struct salvo_rope *rope);
+
+/**
+ * enum salvo_cache - A half of the cache. A row is [kv_heads][head_dim], in the model's own order.
+ * @SALVO_CACHE_K: The keys, after RoPE.
+ * @SALVO_CACHE_V: The values.
+ */
+enum salvo_cache {
+	SALVO_CACHE_K = 0,
+	SALVO_CACHE_V = 1,
+};
+
+/**
+ * salvo_sequence_read_cache() - Copy out rows of one layer's cache.
+ * @sequence: The sequence.
+ * @cache: Which half.
+ * @layer: The layer.
+ * @first: The first row.
+ * @count: How many rows.
+ * @data: Returns them.
+ * @type: %SALVO_F16 or %SALVO_F32.
+ * @stride: Bytes from one row to the next, or zero if there is no gap.
+ *
+ * Return: 0 or -1.
+ */
+int salvo_sequence_read_cache(struct salvo_sequence *sequence, enum salvo_cache cache,
+			      uint32_t layer, uint32_t first, uint32_t count, void *data,
+			      enum salvo_type type, size_t stride);
+
+/**
+ * salvo_sequence_write_cache() - Set rows of one layer's cache.
+ * @sequence: The sequence.
+ * @cache: Which half.
+ * @layer: The layer.
+ * @first: The first row.
+ * @count: How many rows.
+ * @values: Floating-point values.
+ *
+ * Return: 0, or -1: ERANGE, with nothing written, if a value is not finite in half precision.
+ */
+int salvo_sequence_write_cache(struct salvo_sequence *sequence, enum salvo_cache cache,
+			       uint32_t layer, uint32_t first, uint32_t count,
+			       struct salvo_array values);
+
+/**
+ * struct salvo_feed - Tokens that fill consecutive rows from the position on, and change no other.
+ * @size: The size of this structure.
+ * @count: How many tokens.
+ * @logit_rows: How many of the last of them want logits; from 0 to @count.
+ * @ids: Their ids, or NULL.
+ * @embeddings: In place of @ids, their rows of hidden values.
+ * @positions: Optional: each one's position for RoPE. By default that is its row.
+ * @mask: Optional: for each token, what to add to its score for each row of the cache: 0 to see the
+ *	row, and minus infinity not to. No token may see a later one of this feed. By default each
+ *	sees the rows up to its own, within the decoder's window.
+ * @mask_length: The columns of @mask. Later rows are hidden.
+ * @logits: Returns @logit_rows rows of the vocabulary's size. It must last until the feed has ended.
+ */
+struct salvo_feed {
+	size_t size;
+	uint32_t count;
+	uint32_t logit_rows;
+	const uint32_t *ids;
+	struct salvo_array embeddings;
+	const uint32_t *positions;
+	struct salvo_array mask;
+	uint32_t mask_length;
+	float *logits;
+};
+
+/**
+ * salvo_sequence_feed() - Run tokens through the model, and move the position past them.
+ * @sequence: The sequence.
+ * @feed: The tokens.
+ *
+ * Up to 8 tokens are one job and two system calls. More are cut into tiles of one job each. The
+ * first feed of a size, in each bucket of lengths, makes a program; no other allocates.
+ *
+ * Return: 0, or -1 as for salvo_jobs_wait(), with the position unmoved so that the feed can be
+ * repeated. ENOSPC means that the sequence is full. ERANGE means that fp16 overflowed; that can
+ * spoil up to 31 rows on either side of the tokens', and the position then goes back to the first.
+ */
+int salvo_sequence_feed(struct salvo_sequence *sequence, const struct salvo_feed *feed);
+
+/**
+ * salvo_sequence_submit() - Start a feed, which is in flight until salvo_sequence_wait() sees it end.
+ * @sequence: The sequence.
+ * @feed: The tokens. If they take several jobs, the call waits for all but the last.
+ * @fence: If not NULL, returns a sync_file that polls readable once the last job has ended. The
+ *	caller closes it.
+ *
+ * Return: As for salvo_sequence_wait().
+ */
+int salvo_sequence_submit(struct salvo_sequence *sequence, const struct salvo_feed *feed, int *fence);
+
+/**
+ * salvo_sequence_wait() - Wait for the feed in flight, and deliver its logits.
+ * @sequence: The sequence.
+ * @timeout_ns: How long to wait; 0 to poll, or %SALVO_FOREVER.
+ *
+ * Return: As for salvo_sequence_feed(). After ETIME the feed is still in flight. EAGAIN means that
+ * the decoder has had to change to a norm of wider range, so submit the feed again.
+ */
+int salvo_sequence_wait(struct salvo_sequence *sequence, int64_t timeout_ns);
 
 /* The low level: buffers, command lists, programs, queues and jobs */
 

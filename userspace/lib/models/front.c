@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The attention front, built from the chain's own operations. */
-#include "graph/chain.h"
 #include "host/convert.h"
+#include "run/chain.h"
 
 enum { Q, K, V, PROJECTIONS };
 
@@ -19,8 +19,8 @@ static int check_shape(const struct salvo_front_desc *desc)
 {
 	u32 max_heads;
 
-	if (!desc->rope)
-		return fail(EINVAL, "the front has no rope");
+	if (missing(desc->rope) || rope_check_for_chain(desc->rope))
+		return -1;
 	if (!desc->hidden || desc->hidden > MAX_NORM_WIDTH)
 		return fail(EINVAL, "the hidden size is %u; the range is 1 to %u", desc->hidden,
 			    MAX_NORM_WIDTH);
@@ -46,9 +46,12 @@ static int fill(struct salvo_front *front, struct salvo_device *device,
 	static const char *const names[] = { "q_matrix", "k_matrix", "v_matrix" };
 	u32 head_dim = desc->rope->head_dim;
 	struct salvo_weights_desc layers[] = {
-		{ 0, desc->q_heads * head_dim, desc->hidden, desc->q_matrix, desc->q_bias },
-		{ 0, desc->kv_heads * head_dim, desc->hidden, desc->k_matrix, desc->k_bias },
-		{ 0, desc->kv_heads * head_dim, desc->hidden, desc->v_matrix, desc->v_bias },
+		{ .outputs = desc->q_heads * head_dim, .inputs = desc->hidden,
+		  .matrix = desc->q_matrix, .bias = desc->q_bias },
+		{ .outputs = desc->kv_heads * head_dim, .inputs = desc->hidden,
+		  .matrix = desc->k_matrix, .bias = desc->k_bias },
+		{ .outputs = desc->kv_heads * head_dim, .inputs = desc->hidden,
+		  .matrix = desc->v_matrix, .bias = desc->v_bias },
 	};
 
 	front->hidden = desc->hidden;
@@ -108,11 +111,11 @@ static struct salvo_tensor *append_norm(struct salvo_chain *chain, struct salvo_
 
 static int check_input(const struct salvo_front *front, const struct salvo_tensor *x)
 {
-	if (!front)
-		return fail(EINVAL, "the front is missing");
-	if (x && x->columns != front->hidden)
+	if (missing(front))
+		return -1;
+	if (x && tensor_node(x)->columns != front->hidden)
 		return fail(EINVAL, "the front's hidden size is %u, and its input has %u columns",
-			    front->hidden, x->columns);
+			    front->hidden, tensor_node(x)->columns);
 	return 0;
 }
 

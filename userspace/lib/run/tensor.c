@@ -1,26 +1,44 @@
 // SPDX-License-Identifier: MIT
 /* Writing a chain's inputs and reading its outputs. Nothing here allocates. */
+#include "tensor.h"
+
 #include <math.h>
 
-#include "graph/chain.h"
-#include "host/cube_io.h"
 #include "half.h"
+#include "host/cube_io.h"
+#include "plan/layout.h"
 
 /* The most that a row's magnitudes may add up to: a 128th of it must fit fp16. */
 #define MAX_NORM_SUM	8.3e6
 #define PAST_RANGE	"row %u of %s is past the norm's range: "
 
-static void move_share(const struct salvo_tensor *tensor, struct row_block block, struct cube cube,
+static const struct value *value_of(const struct salvo_tensor *tensor)
+{
+	return plan_value(&tensor->chain->executable.plan, tensor->node);
+}
+
+static u8 *data_at(const struct salvo_chain *chain, u32 offset)
+{
+	return chain->executable.work->data + offset;
+}
+
+static struct cube tile_cube(const struct plan *plan, const struct value *value,
+			     const struct tile *tile, u32 share)
+{
+	return value_cube(value, value_io_address(value, tile), value_share(plan, value, share), tile);
+}
+
+static void move_share(const struct value *value, struct row_block block, struct cube cube,
 		       struct column_range columns, void (*move)(const struct row_block *))
 {
-	size_t head_bytes = tensor->head_dim * type_size(block.row_type);
+	size_t head_bytes = value->head_dim * type_size(block.row_type);
 
 	block.rows += columns.first * type_size(block.row_type);
 	block.planes += cube.at.offset;
 	block.plane_stride = cube.pitch * ATOM_BYTES;
-	block.columns = tensor->head_dim ?: min(columns.count, tensor->columns - columns.first);
+	block.columns = value->head_dim ?: min(columns.count, value->node.columns - columns.first);
 	/* The heads of a single row can move as if they were rows. */
-	if (tensor->head_dim && block.row_count == 1) {
+	if (value->head_dim && block.row_count == 1) {
 		block.row_count = cube.rows;
 		block.row_stride = head_bytes;
 	}
@@ -34,73 +52,76 @@ static void move_share(const struct salvo_tensor *tensor, struct row_block block
 static void move_tensor(const struct salvo_tensor *tensor, u32 slice, struct salvo_array array,
 			void (*move)(const struct row_block *))
 {
-	const struct salvo_chain *chain = tensor->chain;
+	const struct plan *plan = &tensor->chain->executable.plan;
+	const struct value *value = value_of(tensor);
+	u32 shares = value->division == DIVIDE_COLUMNS ? plan->shares : 1;
 
-	for (size_t i = 0; i < chain->tiles.count; i++) {
-		const struct tile *tile = &chain->tiles.items[i];
+	for (size_t i = 0; i < plan->tiles.count; i++) {
+		const struct tile *tile = &plan->tiles.items[i];
 		struct row_block block = {
 			.rows = (u8 *)array.data + tile->first_row * array.stride,
 			.row_stride = array.stride,
 			.row_type = array.type,
-			.planes = chain->buffer->data + slice * tensor_slice_bytes(tensor),
-			.plane_type = tensor->type,
+			.planes = data_at(tensor->chain, slice * value_slice_bytes(value)),
+			.plane_type = value->node.type,
 			.row_count = tile->rows,
 		};
 
-		for (u32 share = 0; share < (tensor->split ? chain->shares : 1); share++) {
-			struct column_range columns = tensor_share(tensor, share);
+		for (u32 share = 0; share < shares; share++) {
+			struct column_range columns = value_share(plan, value, share);
 
 			if (columns.count)
-				move_share(tensor, block, tensor_cube(tensor, columns, tile),
-					   columns, move);
+				move_share(value, block, tile_cube(plan, value, tile, share), columns,
+					   move);
 		}
 	}
 }
 
-static void mark_dirty(const struct salvo_tensor *tensor)
+/* In a workspace, another chain may have left anything in the padding. */
+static void start_writing(struct salvo_chain *chain, const struct value *value)
 {
-	struct salvo_chain *chain = tensor->chain;
-	u32 end = tensor->offset + ALIGN(tensor_slice_bytes(tensor), SALVO_ALIGN);
+	u32 end = value->offset + ALIGN(value_slice_bytes(value), SALVO_ALIGN);
 
-	if (!chain->dirty_end || tensor->offset < chain->dirty_start)
-		chain->dirty_start = tensor->offset;
+	if (chain->shares_work && !value->head_dim && value->node.columns % RUN_CHANNELS)
+		memset(data_at(chain, value->offset), 0, value_slice_bytes(value));
+	if (!chain->dirty_end || value->offset < chain->dirty_start)
+		chain->dirty_start = value->offset;
 	chain->dirty_end = max(chain->dirty_end, end);
 }
 
-static int check_norm_row(const struct salvo_tensor *tensor, struct cube cube, u32 row, u32 number)
+static int check_norm_row(const struct node *node, const u16 *halves, const struct tile *tile,
+			  u32 row)
 {
-	const u16 *halves = (const u16 *)(tensor->chain->buffer->data + cube.at.offset);
 	double sum = 0;
 
-	for (u32 column = 0; column < tensor->columns; column++) {
-		size_t atom = (size_t)(column / ATOM_HALVES) * cube.pitch + row;
-		float value = half_to_float(halves[atom * ATOM_HALVES + column % ATOM_HALVES]);
+	for (u32 column = 0; column < node->columns; column++) {
+		float value = half_to_float(halves[cube_index(row, column, tile->rows)]);
 
 		if (!isfinite(value))
-			return fail(ERANGE, PAST_RANGE "column %u is not finite in fp16", number,
-				    tensor->name, column);
+			return fail(ERANGE, PAST_RANGE "column %u is not finite in fp16",
+				    tile->first_row + row, node->name, column);
 		sum += fabsf(value);
 	}
 	if (sum > MAX_NORM_SUM)
 		return fail(ERANGE, PAST_RANGE "its magnitudes add up to %.3g, over %.3g",
-			    number, tensor->name, sum, MAX_NORM_SUM);
+			    tile->first_row + row, node->name, sum, MAX_NORM_SUM);
 	return 0;
 }
 
-static int check_norm_range(const struct salvo_tensor *tensor)
+static int check_norm_range(const struct salvo_chain *chain, const struct value *value)
 {
-	const struct salvo_chain *chain = tensor->chain;
+	const struct plan *plan = &chain->executable.plan;
 
-	for (size_t i = 0; i < chain->tiles.count; i++) {
-		const struct tile *tile = &chain->tiles.items[i];
-		struct cube cube = tensor_cube(tensor, tensor_share(tensor, 0), tile);
-		u16 peak = best_movers.peak(chain->buffer->data + cube.at.offset,
-					    (size_t)cube.planes * cube.rows);
+	for (size_t i = 0; i < plan->tiles.count; i++) {
+		const struct tile *tile = &plan->tiles.items[i];
+		struct cube cube = tile_cube(plan, value, tile, 0);
+		const u8 *data = data_at(chain, cube.at.offset);
+		u16 peak = best_movers.peak(data, cube_atoms(cube));
 
-		if (half_to_float(peak) * tensor->columns <= MAX_NORM_SUM)
+		if (half_to_float(peak) * value->node.columns <= MAX_NORM_SUM)
 			continue;
 		for (u32 row = 0; row < tile->rows; row++)
-			if (check_norm_row(tensor, cube, row, tile->first_row + row))
+			if (check_norm_row(&value->node, (const u16 *)data, tile, row))
 				return -1;
 	}
 	return 0;
@@ -108,76 +129,126 @@ static int check_norm_range(const struct salvo_tensor *tensor)
 
 int salvo_tensor_write(struct salvo_tensor *tensor, struct salvo_array values)
 {
-	struct salvo_chain *chain = tensor->chain;
+	const struct value *value;
+	struct salvo_chain *chain;
 
-	if (chain_check_idle(chain))
+	if (missing(tensor) || chain_check_idle(tensor->chain))
 		return -1;
-	if (!tensor_is_input(tensor))
-		return fail(EINVAL, "%s is not an input", tensor->name);
-	if (array_check(&values, tensor->columns, tensor->type == SALVO_I8, "the array to write"))
+	chain = tensor->chain;
+	value = value_of(tensor);
+	if (!node_is_input(&value->node))
+		return fail(EINVAL, "%s is not an input", value->node.name);
+	if (array_check(&values, value->node.columns, value->node.type == SALVO_I8,
+			"the array to write"))
 		return -1;
+	start_writing(chain, value);
 	move_tensor(tensor, 0, values, rows_to_cube);
-	mark_dirty(tensor);
 
 	chain->refused_inputs -= tensor->refused;
-	tensor->refused = tensor->feeds_norm && check_norm_range(tensor);
+	tensor->refused = value->feeds_norm && check_norm_range(chain, value);
 	chain->refused_inputs += tensor->refused;
 	return tensor->refused ? -1 : 0;
+}
+
+static bool is_finite(const struct salvo_chain *chain, const struct value *value)
+{
+	return value->node.type != SALVO_F16 ||
+	       best_movers.peak(data_at(chain, value->offset),
+				value_slice_bytes(value) / ATOM_BYTES) < HALF_INFINITY;
+}
+
+static int fail_overflow(const struct value *value)
+{
+	return fail(ERANGE, "fp16 overflowed: %s has values that are not finite", value->node.name);
+}
+
+int chain_check_overflow(struct salvo_chain *chain)
+{
+	const struct value *values = chain->executable.plan.values.items, *spoilt = NULL;
+	size_t count = chain->executable.plan.values.count;
+
+	chain->overflowed = false;
+	for (size_t i = 0; i < count && !spoilt; i++)
+		if (values[i].node.is_output && !is_finite(chain, &values[i]))
+			spoilt = &values[i];
+	if (!spoilt)
+		return 0;
+	/* A caller that puts in a NaN or an infinity may mean to get one, unless it is a mask. */
+	for (size_t i = 0; i < count; i++) {
+		u32 operands = values[i].node.operation == OPERATION_SOFTMAX ? 1 :
+			       values[i].node.operand_count;
+
+		for (u32 j = 0; j < operands; j++) {
+			const struct value *operand = &values[values[i].node.operands[j].node];
+
+			if (node_is_input(&operand->node) && !is_finite(chain, operand))
+				return 0;
+		}
+	}
+	chain->overflowed = true;
+	return fail_overflow(spoilt);
 }
 
 int salvo_tensor_read(const struct salvo_tensor *tensor, void *data, enum salvo_type type,
 		      size_t stride)
 {
 	struct salvo_array array = { data, type, stride };
+	const struct value *value;
+	const struct node *node;
 
-	if (chain_check_idle(tensor->chain))
+	if (missing(tensor) || chain_check_idle(tensor->chain))
 		return -1;
-	if (!tensor->is_output)
-		return fail(EINVAL, "%s was not marked as an output", tensor->name);
+	value = value_of(tensor);
+	node = &value->node;
+	if (!node->is_output)
+		return fail(EINVAL, "%s was not marked as an output", node->name);
 	if (tensor->chain->state != CHAIN_DONE)
-		return fail(ENODATA, "%s has no value until a run succeeds", tensor->name);
-	if (type != tensor->type && (type != SALVO_F32 || tensor->type != SALVO_F16))
-		return fail(EINVAL, "%s holds %s, and cannot be read as %s", tensor->name,
-			    type_name(tensor->type), type_name(type));
-	if (array_check_rows(&array, tensor->columns, "the array to read into"))
+		return fail(ENODATA, "%s has no value until a run succeeds", node->name);
+	if (type != node->type && (type != SALVO_F32 || node->type != SALVO_F16))
+		return fail(EINVAL, "%s holds %s, and cannot be read as %s", node->name,
+			    type_name(node->type), type_name(type));
+	if (array_check_rows(&array, node->columns, "the array to read into"))
 		return -1;
 
 	move_tensor(tensor, 0, array, rows_from_cube);
-	for (u32 slice = 1; slice < tensor_slices(tensor); slice++)
+	for (u32 slice = 1; slice < value_slices(value); slice++)
 		move_tensor(tensor, slice, array, rows_add_cube);
-	return 0;
+	return tensor->chain->overflowed && !is_finite(tensor->chain, value) ?
+	       fail_overflow(value) : 0;
 }
 
-static void write_angles(const struct salvo_tensor *angles, u32 first, const u32 *positions)
+static void write_angles(struct salvo_chain *chain, const struct value *angles, u32 first,
+			 const u32 *positions)
 {
-	const struct salvo_chain *chain = angles->chain;
+	const struct plan *plan = &chain->executable.plan;
 	u16 values[2 * MAX_HEAD_DIM];
 
-	for (size_t i = 0; i < chain->tiles.count; i++) {
-		const struct tile *tile = &chain->tiles.items[i];
-		struct cube cube = tensor_cube(angles, tensor_share(angles, 0), tile);
+	start_writing(chain, angles);
+	for (size_t i = 0; i < plan->tiles.count; i++) {
+		const struct tile *tile = &plan->tiles.items[i];
 		struct row_block block = {
 			.rows = (u8 *)values,
 			.row_type = SALVO_F16,
-			.planes = chain->buffer->data + cube.at.offset,
-			.plane_stride = cube.pitch * ATOM_BYTES,
+			.planes = data_at(chain, value_io_address(angles, tile).offset),
+			.plane_stride = (size_t)tile->rows * ATOM_BYTES,
 			.plane_type = SALVO_F16,
 			.row_count = 1,
-			.columns = angles->columns,
+			.columns = angles->node.columns,
 		};
 
 		for (u32 row = tile->first_row; row < tile->first_row + tile->rows; row++) {
-			rope_row(angles->rope, positions ? positions[row] : first + row, values);
+			rope_row(angles->node.rope, positions ? positions[row] : first + row, values);
 			rows_to_cube(&block);
 			block.planes += ATOM_BYTES;
 		}
 	}
-	mark_dirty(angles);
 }
 
 void chain_write_angles(struct salvo_chain *chain, u32 first, const u32 *positions)
 {
-	for (size_t i = 0; i < chain->tensors.count; i++)
-		if (chain->tensors.items[i]->operation == OPERATION_ANGLES)
-			write_angles(chain->tensors.items[i], first, positions);
+	const struct plan *plan = &chain->executable.plan;
+
+	for (size_t i = 0; i < plan->values.count; i++)
+		if (plan->values.items[i].node.operation == OPERATION_ANGLES)
+			write_angles(chain, &plan->values.items[i], first, positions);
 }

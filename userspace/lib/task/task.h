@@ -1,40 +1,33 @@
 /* SPDX-License-Identifier: MIT */
-/* One task of the NPU, and its command words. */
+/* One task of the NPU, as data. */
 #ifndef SALVO_LIB_TASK_H
 #define SALVO_LIB_TASK_H
 
-#include "kernel_shim.h"
-#include "salvo.h"
-
-/* The NPU moves data in atoms. A plane holds one atom of channels for each row. */
-#define ATOM_BYTES		16
-#define ATOM_HALVES		8
-
-/* A convolution takes input channels in runs, and makes fp16 output channels in groups. */
-#define RUN_CHANNELS		32
-#define GROUP_CHANNELS		16
+#include "cube.h"
 
 /* Wider element-wise tasks give wrong values on silicon. */
-#define MAX_PASS_ROWS		8000
+#define MAX_PASS_ROWS		8000U
+#define MAX_PASS_PLANES		1024U
+#define MAX_CONV_ROWS		512U
+#define MAX_POOL_WINDOW		16U
 
-/* The weights of a chain follow these regions, one region per buffer. */
-enum region {
-	REGION_FIXED,
-	REGION_SCRATCH,
-	REGION_WEIGHTS,
+#define CBUF_BANKS		12
+
+enum task_kind {
+	TASK_PASS,
+	TASK_CONV,
+	/* The maximum over planes. */
+	TASK_POOL,
 };
 
-struct address {
-	u32 region;
-	u32 offset;
-};
-
-/* Element (row, channel) lies in plane channel / 8, which starts @pitch atoms after the last. */
-struct cube {
-	struct address at;
-	u32 planes;
-	u32 rows;
-	u32 pitch;
+/* Only a convolution has a choice. */
+enum precision {
+	FP16,
+	FP16_TO_FP32,
+	INT8_TO_INT8,
+	INT8_TO_INT16,
+	INT8_TO_INT32,
+	INT8_TO_FP16,
 };
 
 enum task_op {
@@ -56,84 +49,96 @@ struct scalar_stage {
 	bool relu;
 };
 
+/* An integer sum is held between 0 and any @ceiling, then times @scale >> @shift, plus @offset. */
+struct integer_stage {
+	u32 ceiling;
+	u16 scale;
+	u16 shift;
+	s32 offset;
+};
+
 /* A function's values at the indices from -LUT_REACH to LUT_REACH, as 16-bit integers. */
 #define LUT_REACH		16384
+#define LUT_STEP_LOG2		5
+#define LUT_TABLES		2
 struct lut {
-	double (*value_at)(int index);
+	double (*value_at)(double index);
+	/* No index is negative, so whatever is in the lower table may stay. */
+	bool upper_only;
+};
+
+/* What stands before a task, weakest first. */
+enum marker {
+	MARKER_NONE,
+	MARKER_CUT,
+	MARKER_STRAND,
+	MARKER_BARRIER,
+};
+
+enum reuse {
+	REUSE_NOTHING,
+	REUSE_INPUT,
+	REUSE_WEIGHTS,
 };
 
 /*
  * The input, or its product with the weights, passes through @bs (add, then multiply), @bn
- * (multiply, then add) and either @op or @lut, in fp32.
+ * (multiply, then add) and either @op or @lut, in fp32. Integers pass through @integer and @lut.
  */
 struct task {
+	enum task_kind kind;
+	enum precision precision;
 	struct cube in;
 	struct cube out;
-	bool convolve;
-	/* int8 operands and int32 output, instead of fp16. */
-	bool integer;
 	struct address weights;
+	/* An earlier task made the weights. */
+	bool written_weights;
+	/* They are a matrix of the caller's. */
+	bool callers_weights;
 	struct scalar_stage bs;
 	struct scalar_stage bn;
+	struct integer_stage integer;
 	enum task_op op;
 	struct cube operand;
 	const struct lut *lut;
+	u8 window;
+	u8 window_step;
+
+	/* Its place among the others. task_follow() sets the last two. */
 	u32 stage;
+	enum marker marker;
+	enum reuse reuse;
+	u8 uploads;
 };
 
-/* Turns the tasks of one program into words, and tracks what they leave in the core. */
-struct task_encoder {
-	struct salvo_commands *commands;
-	/* The fixed region is at the start of slot 0, and the scratch region is here in it. */
-	u32 scratch_offset;
-	const struct task *previous;
-	const struct lut *loaded_lut;
+/* What the tasks of a strand have left in its core's tables. */
+struct loaded_tables {
+	const struct lut *luts[LUT_TABLES];
 };
+
+/* Has @task use what @previous, which may be NULL, and those before it left in the core. */
+void task_follow(struct task *task, const struct task *previous, struct loaded_tables *tables);
 
 /* The most rows of a convolution whose input has that many planes. */
 u32 task_max_rows(u32 planes, bool integer);
 
-/* Appends the task's register writes, and adds what it costs to @stage. */
-void task_configure(struct task_encoder *encoder, const struct task *task,
-		    struct salvo_stage *stage);
+u32 task_row_entries(const struct task *task);
+u32 task_data_banks(const struct task *task);
+u32 task_out_channels(const struct task *task);
+u32 task_weight_bytes(const struct task *task);
 
-/* The same, closed by the wait word. */
-void task_encode(struct task_encoder *encoder, const struct task *task, struct salvo_stage *stage);
+/* Bit N is set if the task itself rests on enum salvo_assumption N. */
+u32 task_assumptions(const struct task *task);
 
-static inline u32 cube_bytes(struct cube cube)
+/* Likewise for its coming right after @previous in one kick. */
+u32 task_chain_assumptions(const struct task *task, const struct task *previous);
+
+static inline bool task_is_integer(const struct task *task)
 {
-	return cube.planes * cube.rows * ATOM_BYTES;
+	return task->precision >= INT8_TO_INT8;
 }
 
-static inline struct cube cube_planes(struct cube cube, u32 first, u32 count)
-{
-	cube.at.offset += first * cube.pitch * ATOM_BYTES;
-	cube.planes = count;
-	return cube;
-}
-
-/* Of an fp16 cube. */
-static inline struct cube cube_channels(struct cube cube, u32 first, u32 count)
-{
-	return cube_planes(cube, first / ATOM_HALVES, count / ATOM_HALVES);
-}
-
-static inline struct cube cube_rows(struct cube cube, u32 first, u32 count)
-{
-	cube.at.offset += first * ATOM_BYTES;
-	cube.rows = count;
-	return cube;
-}
-
-/* The bytes of a cube with no gaps, seen as one with another number of rows. */
-static inline struct cube cube_reshape(struct cube cube, u32 rows)
-{
-	return (struct cube){ cube.at, cube.planes * cube.rows / rows, rows, rows };
-}
-
-static inline struct cube cube_flat(struct cube cube)
-{
-	return cube_reshape(cube, cube.planes * cube.rows);
-}
+/* Multiplies by any @factor from 2^-28 to 2^30, as two fp16 values whose product is closest. */
+void task_scale(struct task *task, double factor);
 
 #endif

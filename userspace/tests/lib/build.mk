@@ -19,3 +19,6 @@ bench-packing: $(BUILD)/tests/bench-packing ## Time the library's packing beside
 soak-library: test-programs ## Run the library's property tests on many more seeds
 	SALVO_TEST_ROUNDS=1000 $(BUILD)/bin/salvo-sim $(BUILD)/tests/test_sim_lib_operations
 	SALVO_TEST_ROUNDS=8 $(BUILD)/bin/salvo-sim $(BUILD)/tests/test_sim_lib_front
+
+$(addprefix $(BUILD)/tests/test_sim_lib_,decoder sequence decoder_costs): \
+	$(call objects,userspace/tests/lib/toy.c userspace/tests/lib/talk.c)

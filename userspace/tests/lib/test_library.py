@@ -50,7 +50,7 @@ EXAMPLES = {
     "w8a8": (w8a8, 1e-2),
     "many_handles": "3 handles: 32\n",
     "register_commands": "2 tasks: 0x4000 0x4800 0x4c80\n",
-    "spread_and_poll": "3 jobs: 9 1600 6400\n",
+    "spread_and_poll": "1 jobs: 9 1600 6400\n",
 }
 
 

@@ -135,7 +135,6 @@ static void traffic_of_a_decode_step(void **state __maybe_unused)
 	assert_in_range(all_bytes() - QWEN3_WEIGHT_BYTES, 0, 410000);
 }
 
-/* The manual's figure. The aim of 7.65 MB is not met, and the manual says why. */
 static void traffic_of_64_tokens(void **state __maybe_unused)
 {
 	assert_int_equal(check_stages(measure("qwen3-0.6b", PART_ATTENTION_FRONT, 64, NULL)),
@@ -147,9 +146,9 @@ static void check_spread(const char *shape, enum model_part part, u32 tokens)
 {
 	u64 busiest;
 
-	/* Slow enough that the first job outlasts the start of the last. */
+	/* Slow enough that the first strand outlasts the start of the last. */
 	control_model("task-ns=1000000");
-	assert_int_equal(measure(shape, part, tokens, SPREAD)->jobs, 3);
+	assert_int_equal(measure(shape, part, tokens, SPREAD)->jobs, 1);
 	control_model("task-ns=auto");
 	busiest = max(model_count("core0_bytes"), model_count("core1_bytes"));
 	busiest = max(busiest, model_count("core2_bytes"));
@@ -157,7 +156,7 @@ static void check_spread(const char *shape, enum model_part part, u32 tokens)
 		      tokens,
 		      100.0 * busiest / data_bytes(), (uintmax_t)data_bytes());
 	assert_int_equal(model_count("max_busy"), 3);
-	assert_int_equal(model_count("irqs"), 3);
+	assert_int_equal(model_count("irqs"), salvo_chain_get_info(pass.chain)->kicks);
 	assert_in_range(busiest, 0, data_bytes() * 2 / 5);
 }
 
@@ -168,6 +167,9 @@ static void three_cores_share_the_work(void **state __maybe_unused)
 	check_spread("smollm2-135m", PART_ATTENTION_FRONT, 1);
 	check_spread("qwen2.5-0.5b", PART_ATTENTION_FRONT, 1);
 	check_spread("smollm2-135m", PART_FEED_FORWARD, 100);
+	/* Barriers let the strands exchange operands, so each weight is read once. */
+	check_spread("qwen3-0.6b", PART_FEED_FORWARD, 1);
+	assert_int_equal(check_stages(salvo_chain_get_info(pass.chain)), (2048 + 3 * 3072) * 1024 * 2);
 }
 
 static u64 scratch_of(u32 operations)

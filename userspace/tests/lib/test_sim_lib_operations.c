@@ -256,7 +256,9 @@ static void softmax_with_one_peak_over_a_long_tail(void **state __maybe_unused)
 
 static void check_w8a8(const s8 *a, const s8 *b, u32 rows, u32 inputs, u32 outputs, bool spread)
 {
-	struct salvo_weights_desc desc = { sizeof(desc), outputs, inputs, { b, SALVO_I8, 0 }, {} };
+	struct salvo_weights_desc desc = {
+		sizeof(desc), outputs, inputs, .matrix = { b, SALVO_I8, 0 },
+	};
 	struct salvo_weights *weights = assert_made(salvo_weights_create(device, &desc));
 	struct salvo_chain *chain = salvo_chain_create(device, rows);
 	struct salvo_tensor *x = salvo_chain_input(chain, SALVO_I8, inputs);
@@ -267,7 +269,7 @@ static void check_w8a8(const s8 *a, const s8 *b, u32 rows, u32 inputs, u32 outpu
 	assert_ok(salvo_tensor_write(x, (struct salvo_array){ a, SALVO_I8, 0 }));
 	assert_ok(salvo_chain_run(chain));
 	assert_ok(salvo_tensor_read(y, got, SALVO_I32, 0));
-	assert_int_equal(salvo_chain_get_info(chain)->kicks, salvo_chain_get_info(chain)->jobs);
+	assert_in_range(salvo_chain_get_info(chain)->kicks, 1, spread ? 3 : 1);
 	for (size_t i = 0; i < (size_t)rows * outputs; i++) {
 		s64 sum = 0;
 

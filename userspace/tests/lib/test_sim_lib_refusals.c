@@ -33,7 +33,7 @@ static struct salvo_tensor *input(enum salvo_type type, u32 columns)
 
 static void opening(void **state __maybe_unused)
 {
-	struct salvo_weights_desc desc = { sizeof(desc), 1, 1, floats(values), none };
+	struct salvo_weights_desc desc = { sizeof(desc), 1, 1, .matrix = floats(values) };
 	char *node = strdup(getenv("SALVO_DEVICE") ?: "");
 
 	assert_refused(!salvo_device_open("/dev/null"), ENODEV, "/dev/null is not a DRM device");
@@ -66,9 +66,9 @@ static void operations(void **state __maybe_unused)
 	assert_step_refused(salvo_chain_rms_norm(chain, x, 8, none, EPSILON), "multiples of 16");
 	assert_step_refused(salvo_chain_rms_norm(chain, x, WIDTH, none, 0), "epsilon is 0");
 	assert_step_refused(salvo_chain_rms_norm(chain, x, WIDTH, none, NAN), "epsilon is nan");
-	assert_step_refused(salvo_chain_rms_norm(chain, input(SALVO_F16, 4097), 4097, none,
+	assert_step_refused(salvo_chain_rms_norm(chain, input(SALVO_F16, 8193), 8193, none,
 						 EPSILON),
-			    "1 to 4096 values");
+			    "1 to 8192 values");
 	assert_step_refused(salvo_chain_rope(chain, x, rope), "not whole heads of 96");
 	assert_step_refused(salvo_chain_softmax(chain, input(SALVO_F16, 32769), NULL), "32768");
 	assert_step_refused(salvo_chain_output(chain, x), "is an input");
@@ -79,12 +79,14 @@ static void operations(void **state __maybe_unused)
 
 static void layers(void **state __maybe_unused)
 {
-	struct salvo_weights_desc desc = { sizeof(desc), 3, 100, floats(values), none };
+	struct salvo_weights_desc desc = { sizeof(desc), 3, 100, .matrix = floats(values) };
+	struct salvo_weights_desc empty = { .size = sizeof(empty) };
 	struct salvo_device *other = assert_made(salvo_device_open(NULL));
 	struct salvo_weights *foreign = assert_made(salvo_weights_create(other, &desc));
 	struct salvo_weights *narrow = assert_made(salvo_weights_create(device, &desc));
 
-	assert_step_refused(salvo_chain_matmul(chain, x, NULL), "the weights are missing");
+	assert_step_refused(salvo_chain_matmul(chain, x, salvo_weights_create(device, &empty)),
+			    "the matrix has 0 outputs");
 	assert_step_refused(salvo_chain_matmul(chain, x, foreign), "not on the chain's device");
 	assert_step_refused(salvo_chain_matmul(chain, x, narrow), "256 columns, the weights 100");
 	values[299] = 65520;
@@ -97,7 +99,8 @@ static void layers(void **state __maybe_unused)
 	assert_refused(!salvo_weights_create(device, &desc), EINVAL, "takes no bias");
 	desc.inputs = 131072;
 	assert_refused(!salvo_weights_create(device, &desc), EINVAL, "1 to 131071");
-	desc = (struct salvo_weights_desc){ sizeof(desc), 1 << 20, 1 << 20, floats(values), none };
+	desc = (struct salvo_weights_desc){ sizeof(desc), 1 << 20, 1 << 20,
+					    .matrix = floats(values) };
 	assert_refused(!salvo_weights_create(device, &desc), ENOSPC, "address space");
 	salvo_weights_destroy(foreign);
 	salvo_weights_destroy(narrow);
@@ -120,25 +123,31 @@ static void structures_may_grow(void **state __maybe_unused)
 
 static void ropes(void **state __maybe_unused)
 {
+	static const double frequencies[] = { 1, NAN };
 	static const struct {
 		struct salvo_rope_desc desc;
 		const char *words;
 	} cases[] = {
-		{ { .head_dim = 72, .theta = 1 }, "head_dim is 72" },
-		{ { .head_dim = 16, .theta = 1 }, "head_dim is 16" },
+		{ { .head_dim = 71, .theta = 1 }, "head_dim is 71" },
+		{ { .head_dim = 1026, .theta = 1 }, "head_dim is 1026" },
+		{ { .head_dim = 64, .theta = 1, .magnitude = -1 }, "magnitude is -1" },
+		{ { .head_dim = 4, .frequencies = frequencies }, "pair 1 overflow" },
 		{ { .head_dim = 64 }, "theta is 0" },
 		{ { .head_dim = 64, .theta = 1, .pairing = 2 }, "pairing 2" },
 		{ { .head_dim = 64, .theta = 1, .scaling = 3 }, "scaling 3" },
 		{ { .head_dim = 64, .theta = 1, .scaling = 1 }, "factor is 0" },
-		{ { 0, 64, 0, 1, SALVO_ROPE_SCALING_LLAMA3, 0, 8, 1, 4 }, "original number" },
-		{ { 0, 64, 0, 1, SALVO_ROPE_SCALING_LLAMA3, 8192, 8, 4, 1 }, "low_freq_factor 4" },
+		{ { 0, 64, 0, 1, SALVO_ROPE_SCALING_LLAMA3, 0, 8, 1, .high_freq_factor = 4 },
+		  "original number" },
+		{ { 0, 64, 0, 1, SALVO_ROPE_SCALING_LLAMA3, 8192, 8, 4, .high_freq_factor = 1 },
+		  "low_freq_factor 4" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct salvo_rope_desc desc = cases[i].desc;
 
 		desc.size = sizeof(desc);
-		assert_refused(!salvo_rope_create(&desc), EINVAL, cases[i].words);
+		assert_refused(!salvo_rope_create(&desc), desc.frequencies ? ERANGE : EINVAL,
+			       cases[i].words);
 	}
 }
 
@@ -152,7 +161,11 @@ static void fronts(void **state __maybe_unused)
 	struct salvo_front *front;
 
 	start_chain(1);
-	assert_refused(!salvo_front_create(device, &desc), EINVAL, "no rope");
+	desc.rope = salvo_rope_create(&(struct salvo_rope_desc){ .size = 0 });
+	assert_refused(!salvo_front_create(device, &desc), EINVAL, "salvo_rope_desc");
+	desc.rope = create_rope(&(struct rope_config){ .theta = 100 }, 72, 0);
+	assert_refused(!salvo_front_create(device, &desc), EINVAL, "head_dim is 72");
+	salvo_rope_destroy(desc.rope);
 	desc.rope = create_rope(&(struct rope_config){ .theta = 100 }, 64, 0);
 	assert_refused(!salvo_front_create(device, &desc), EINVAL, "v_matrix is missing");
 	desc.v_matrix = floats(values);
@@ -162,8 +175,8 @@ static void fronts(void **state __maybe_unused)
 	assert_step_refused(!salvo_chain_front(chain, x, front, qkv), "hidden size is 64");
 	desc.kv_heads = 0;
 	assert_refused(!salvo_front_create(device, &desc), EINVAL, "0 key heads");
-	desc.hidden = 5120;
-	assert_refused(!salvo_front_create(device, &desc), EINVAL, "hidden size is 5120");
+	desc.hidden = 8224;
+	assert_refused(!salvo_front_create(device, &desc), EINVAL, "hidden size is 8224");
 	salvo_front_destroy(front);
 	salvo_rope_destroy(desc.rope);
 }
@@ -191,7 +204,7 @@ static void compiling(void **state __maybe_unused)
 /* Each product has weights of its own. */
 static int compile_products(u32 rows, u32 width, u32 count)
 {
-	struct salvo_weights_desc desc = { sizeof(desc), width, width, floats(values), none };
+	struct salvo_weights_desc desc = { sizeof(desc), width, width, .matrix = floats(values) };
 
 	start_chain(rows);
 	x = input(SALVO_F16, width);

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "task/task.h"
+#include "task/encode.h"
 #include "tests/lib/support.h"
 
 #define WIDTH 96
@@ -195,14 +195,17 @@ static void threads_share_a_device(void **state __maybe_unused)
 /* A job that copies the first atom of its one slot to the next cache line. */
 static struct salvo_job *make_copier(u32 core_mask)
 {
-	struct task_encoder encoder = { .commands = assert_made(salvo_commands_create()) };
-	struct task task = { .in = { { 0, 0 }, 1, 1, 1 }, .out = { { 0, SALVO_ALIGN }, 1, 1, 1 } };
+	struct encoder encoder = { .commands = assert_made(salvo_commands_create()) };
+	struct task task = {
+		.in = cube_at((struct address){ REGION_IO, 0 }, 1, 1),
+		.out = cube_at((struct address){ REGION_IO, SALVO_ALIGN }, 1, 1),
+	};
 	struct salvo_queue *queue = assert_made(salvo_queue_create(device, core_mask, 0));
 	struct salvo_program *program;
 	struct salvo_job *job;
 
 	salvo_commands_slot(encoder.commands, 2 * SALVO_ALIGN, SALVO_READ | SALVO_WRITE);
-	task_encode(&encoder, &task, &(struct salvo_stage){});
+	task_encode(&encoder, &task);
 	program = assert_made(salvo_program_create(device, encoder.commands));
 	job = assert_made(salvo_job_create(queue, program));
 	salvo_commands_destroy(encoder.commands);

@@ -211,7 +211,9 @@ static int run_layer(struct pass *pass, u64 *state, struct outcome *outcome)
 struct outcome try_layer(struct salvo_device *device, const struct layer *layer, u32 core_mask,
 			 u32 flags)
 {
-	const struct salvo_chain_options options = { sizeof(options), core_mask, flags };
+	const struct salvo_chain_options options = {
+		.size = sizeof(options), .core_mask = core_mask, .flags = flags,
+	};
 	struct pass pass = { .layer = layer, .position = TRIAL_POSITION };
 	struct outcome outcome = { 0 };
 	u64 state = core_mask;
