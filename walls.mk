@@ -27,7 +27,11 @@ $(call wall,userspace/sim,userspace $(DRIVER) $(NAMES),userspace/model $(VALIDAT
 	$(DRIVER)/rocket)
 
 LIBRARY_PATHS := userspace/lib $(PUBLIC) $(DRIVER) $(NAMES)
-$(call wall,userspace/lib,$(LIBRARY_PATHS),$(REGISTERS) $(NAMES))
+LIBRARY_SHARES := $(PUBLIC) $(REGISTERS) $(NAMES)
+# From the lowest. Each folder of the library may use only those before it.
+$(foreach folder,$(addprefix userspace/lib/,device host task graph ops plan run models),\
+	$(call wall,$(folder),$(LIBRARY_PATHS),$(LIBRARY_SHARES))\
+	$(eval LIBRARY_SHARES += $(folder)))
 
 # Tools, the back end and the examples see the library's public header alone.
 TOOL_PATHS := userspace $(PUBLIC) $(DRIVER) $(NAMES)

@@ -1573,8 +1573,8 @@ int salvo_jobs_submit(struct salvo_job *const *jobs, uint32_t count, int *fence)
  * Return: 0 if all ran to their end, or -1: ETIME if one is still pending, ETIMEDOUT if the NPU
  * hung and was reset, EFAULT if the IOMMU refused an access, ECANCELED if one never started because
  * another failed, EIO on a device error, ENODEV if the device is gone, and ESTALE if the queue has
- * run so many jobs since that it has forgotten. The message names the task and the core at which a job
- * failed, if the driver knows them.
+ * run so many jobs since that it has forgotten. The message names the task and the core at which
+ * a job failed, if the driver knows them.
  */
 int salvo_jobs_wait(struct salvo_job *const *jobs, uint32_t count, int64_t timeout_ns);
 
