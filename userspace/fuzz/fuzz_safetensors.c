@@ -17,9 +17,11 @@ static void load_each(const struct safetensors *tensors, size_t file_size)
 		size_t axes = json_array_size(shape);
 		u32 rows = axes > 1 ? json_integer_value(json_array_get(shape, 0)) : 0;
 		u32 columns = json_integer_value(json_array_get(shape, axes - 1));
+		struct stored_matrix stored;
 		struct matrix matrix = { 0 };
 
-		if (!safetensors_load(tensors, name, rows, columns ?: 1, &matrix))
+		if (!safetensors_find(tensors, name, rows, columns ?: 1, &stored) &&
+		    !stored_matrix_read(&stored, 0, stored.rows, &matrix))
 			assert((size_t)matrix.rows * matrix.columns * 2 < file_size);
 		matrix_free(&matrix);
 	}

@@ -33,6 +33,36 @@ LLAMA3_SCALING = {
     "high_freq_factor": 4.0,
     "original_max_position_embeddings": 8192,
 }
+FUSED = {
+    "self_attn.qkv_proj.weight": [f"self_attn.{name}_proj.weight" for name in "qkv"],
+    "mlp.gate_up_proj.weight": ["mlp.gate_proj.weight", "mlp.up_proj.weight"],
+}
+
+
+def rotation(settings, length):
+    """Each turned pair's angle a position, and the factor on it, in a sequence of that length."""
+    size = int(settings["head_dim"] * settings.get("partial_rotary_factor", 1))
+    theta, scaling = settings["rope_theta"], settings.get("rope_scaling") or {}
+    pairs, factor = np.arange(size // 2), scaling.get("factor", 1)
+    plain = theta ** (-2 * pairs / size)
+    original = scaling.get("original_max_position_embeddings")
+    match scaling.get("rope_type"):
+        case "llama3":
+            limits = [scaling["low_freq_factor"], scaling["high_freq_factor"]]
+            return plain * np.interp(original * plain / (2 * np.pi), limits, [1 / factor, 1]), 1
+        case "yarn":
+            fast, slow = (size / 2 * np.emath.logn(theta, original / n / np.pi) for n in (64, 2))
+            ends = [max(np.floor(fast), 0), np.ceil(slow)]
+            return plain * np.interp(pairs, ends, [1, 1 / factor]), 1 + np.log(factor) / 10
+        case "dynamic":
+            stretch = max(length / settings["max_position_embeddings"], 1)
+            return plain * (factor * stretch - factor + 1) ** (-pairs / (size / 2 - 1)), 1
+        case "longrope":
+            original = settings["original_max_position_embeddings"]
+            growth = np.emath.logn(original, settings["max_position_embeddings"] / original)
+            divisors = scaling["long_factor" if length > original else "short_factor"]
+            return plain / divisors, np.sqrt(1 + growth)
+    return plain / factor, 1
 
 
 def to_bf16(values):
@@ -58,7 +88,11 @@ class Layer:
     weights: dict
 
     def tensors(self, prefix="model.layers.0."):
-        return {prefix + name: tensor for name, tensor in self.weights.items()}
+        weights = dict(self.weights)
+        for fused, parts in FUSED.items() if self.config["model_type"] == "phi3" else ():
+            if parts[0] in weights:
+                weights[fused] = np.vstack([weights.pop(part) for part in parts])
+        return {prefix + name: tensor for name, tensor in weights.items()}
 
     def save(self, folder, dtype="BF16"):
         folder.mkdir(parents=True, exist_ok=True)
@@ -74,18 +108,10 @@ class Layer:
     def project(self, x, name):
         return x @ self.weights[f"{name}.weight"].T + self.weights.get(f"{name}.bias", 0)
 
-    def frequencies(self):
-        size = self.config["head_dim"]
-        plain = self.config["rope_theta"] ** (-np.arange(0, size, 2) / size)
-        if not (scaling := self.config.get("rope_scaling")):
-            return plain
-        turns = scaling["original_max_position_embeddings"] * plain / (2 * np.pi)
-        limits = [scaling["low_freq_factor"], scaling["high_freq_factor"]]
-        return plain * np.interp(turns, limits, [1 / scaling["factor"], 1])
-
     def attention_front(self, x, position):
         normed = self.norm(x.astype(np.float64), "input_layernorm")
-        turn = np.exp(1j * np.outer(position + np.arange(len(x)), self.frequencies()))[:, None]
+        angles, factor = rotation(self.config, position + len(x))
+        turn = factor * np.exp(1j * np.outer(position + np.arange(len(x)), angles))[:, None]
         results = {}
         for name in "qkv":
             heads = self.project(normed, f"self_attn.{name}_proj")
@@ -93,9 +119,9 @@ class Layer:
             if f"self_attn.{name}_norm.weight" in self.weights:
                 heads = self.norm(heads, f"self_attn.{name}_norm")
             if name != "v":
-                low, high = np.split(heads, 2, axis=-1)
+                low, high, rest = np.split(heads, [len(angles), 2 * len(angles)], axis=-1)
                 turned = (low + 1j * high) * turn
-                heads = np.concatenate([turned.real, turned.imag], axis=-1)
+                heads = np.concatenate([turned.real, turned.imag, rest], axis=-1)
             results[name] = heads
         return results
 

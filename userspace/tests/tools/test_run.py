@@ -38,7 +38,41 @@ def test_fronts_in_the_lab(lab, tmp_path):
     check_in_lab(lab, tmp_path, fronts)
 
 
+YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 32768}
+
+
+def longrope(pairs, original):
+    short, long = (list(np.geomspace(1, most, pairs)) for most in (2, 40))
+    return {
+        "rope_scaling": {"rope_type": "longrope", "short_factor": short, "long_factor": long},
+        "original_max_position_embeddings": original,
+        "max_position_embeddings": 32 * original,
+    }
+
+
+def dynamic(positions):
+    scaling = {"rope_type": "dynamic", "factor": 2}
+    return {"rope_scaling": scaling, "max_position_embeddings": positions}
+
+
 FAMILIES = {
+    "mistral": (config("mistral", 128, 4, 2, 32), 3),
+    "phi3": (config("phi3", 192, 4, 2, 48), 3),
+    "linear": (config("llama", 64, 2, 1, 32, rope_scaling={"rope_type": "linear", "factor": 3}), 3),
+    "yarn": (config("qwen3", 64, 2, 1, 64, rope_scaling=YARN), 3),
+    "dynamic, within": (config("llama", 64, 2, 1, 32, **dynamic(131003)), 3),
+    "dynamic, past": (config("llama", 64, 2, 1, 32, **dynamic(4096)), 3),
+    "longrope, within": (config("phi3", 64, 2, 1, 32, **longrope(16, 131003)), 3),
+    "longrope, past": (config("phi3", 64, 2, 1, 32, **longrope(16, 131002)), 3),
+    "partly turned": (config("phi3", 64, 2, 1, 64, partial_rotary_factor=0.75), 3),
+    "partly turned and padded": (
+        config("phi3", 80, 2, 2, 40, partial_rotary_factor=0.5, **longrope(10, 4096)),
+        3,
+    ),
+    "heads of 100 with bias": (config("qwen2", 200, 2, 1, 100, rope_scaling=YARN), 5),
+    "heads of 72 with norms": (config("qwen3", 64, 3, 1, 72, attention_bias=True), 5),
+    "heads of 8": (config("llama", 64, 8, 4, 8, rope_scaling=LLAMA3_SCALING), 5),
+    "hidden 8192": (config("llama", 8192, 1, 1, 64), 4),
     "llama3 scaling": (config("llama", 256, 4, 2, 64, rope_scaling=LLAMA3_SCALING), 7),
     "llama with bias": (config("llama", 320, 5, 5, 64, attention_bias=True), 3),
     "qwen2": (config("qwen2", 896, 14, 2, 64), 9),
@@ -65,9 +99,10 @@ def test_family(name, run_layer, tmp_path):
     assert chain(result.stdout)[1:] == (1, 1)
 
 
-@pytest.mark.parametrize("bias", [False, True])
-def test_feed_forward(bias, run_layer, tmp_path):
-    layer = make_layer(TINY | {"attention_bias": bias, "mlp_bias": bias, "intermediate_size": 300})
+@pytest.mark.parametrize(("family", "bias"), [("llama", False), ("llama", True), ("phi3", False)])
+def test_feed_forward(family, bias, run_layer, tmp_path):
+    settings = {"model_type": family, "attention_bias": bias, "mlp_bias": bias}
+    layer = make_layer(TINY | settings | {"intermediate_size": 300})
     x, attention = np.random.default_rng(0).standard_normal((2, 7, 128)).astype(np.float16)
     np.save(tmp_path / "a.npy", attention)
     result = run_layer(layer, x, "--part", "feed-forward", "--attention", tmp_path / "a.npy")
@@ -120,8 +155,8 @@ def test_row_past_the_norms_range_is_refused(run_layer, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        (config("llama", 4128, 1, 1, 64), "4128"),
-        (config("llama", 128, 1, 1, 72), "head_dim"),
+        (config("llama", 8224, 1, 1, 64), "8224"),
+        (config("llama", 128, 1, 1, 71), "head_dim"),
         (config("llama", 128, 1, 1, 64, rms_norm_eps=1e-12), "epsilon"),
     ],
 )

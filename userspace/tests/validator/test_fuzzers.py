@@ -8,6 +8,7 @@ import runpy
 import pytest
 
 READER_RUNS = {"case": 20000, "config": 20000, "npy": 20000, "safetensors": 20000, "trace": 10000}
+READER_RUNS |= {"folder": 2000, "text": 20000}
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@
 #define BYTE_ORDER_MARK	0xfeff
 #define REPLACEMENT	0xfffd
 #define LAST_CHARACTER	0x10ffff
-/* Characters that must be plain ASCII for text without a mark to count as wide. */
+/* Characters that must be Latin-1 for text without a mark to count as wide. */
 #define TELLING_UNITS	8
 
 u32 text_unit(struct text_encoding encoding, const void *bytes)
@@ -21,12 +21,12 @@ u32 text_unit(struct text_encoding encoding, const void *bytes)
 	return unit;
 }
 
-static bool starts_in_ascii(struct text_encoding encoding, const u8 *head, size_t units)
+static bool starts_in_latin1(struct text_encoding encoding, const u8 *head, size_t units)
 {
 	for (size_t i = 0; i < min_t(size_t, units, TELLING_UNITS); i++) {
 		u32 unit = text_unit(encoding, head + i * encoding.unit);
 
-		if (unit > 0x7f || !(isprint(unit) || isspace(unit) || unit == '\033'))
+		if (unit > 0xff || (unit < ' ' && !isspace(unit) && unit != '\033'))
 			return false;
 	}
 	return true;
@@ -47,7 +47,7 @@ struct text_encoding text_encoding_of(const void *head, size_t size)
 			continue;
 		if (text_unit(encoding, head) == BYTE_ORDER_MARK)
 			encoding.mark = encoding.unit;
-		if (encoding.mark || starts_in_ascii(encoding, head, size / encoding.unit))
+		if (encoding.mark || starts_in_latin1(encoding, head, size / encoding.unit))
 			return encoding;
 	}
 	return (struct text_encoding){

@@ -1,92 +1,178 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "checkpoint.h"
 #include "json_file.h"
+#include "model_folder.h"
 #include "tools/common/alloc.h"
+#include "tools/common/file_kind.h"
 
 #define SINGLE_FILE	"model.safetensors"
 #define INDEX_FILE	SINGLE_FILE ".index.json"
 
-static bool folder_has(const char *folder, const char *name)
+struct shard {
+	struct shard *next;
+	char *name;
+	struct safetensors tensors;
+};
+
+/* transformers loads all that a shard holds, whatever the index says. */
+static int list_tensors(struct checkpoint *checkpoint, const struct shard *shard)
 {
-	char *path = xasprintf("%s/%s", folder, name);
-	bool found = !access(path, F_OK);
+	const char *name;
+	json_t *entry;
 
-	free(path);
-	return found;
-}
+	json_object_foreach(shard->tensors.header, name, entry) {
+		const char *listed = json_string_value(json_object_get(checkpoint->files, name));
 
-static int use_file(struct checkpoint *checkpoint, const char *name)
-{
-	char *path = xasprintf("%s/%s", checkpoint->folder, name);
-	struct safetensors *current = &checkpoint->current;
-	int status = STATUS_OK;
-
-	if (!current->path || strcmp(current->path, path) != 0) {
-		FILE *file;
-
-		safetensors_close(current);
-		file = fopen(path, "re");
-		status = file ? safetensors_open(current, path, file) :
-				fail("%s: %s", path, strerror(errno));
-		if (status)
-			safetensors_close(current);
+		if (listed && strcmp(listed, shard->name) != 0)
+			return fail("%s holds %s, which %s places in %s", shard->tensors.path, name,
+				    checkpoint->path, listed);
+		if (!listed &&
+		    json_object_set_new(checkpoint->files, name, json_string_nocheck(shard->name)))
+			return fail("out of memory");
 	}
-	free(path);
-	return status;
+	return STATUS_OK;
 }
 
-static int read_index(struct checkpoint *checkpoint)
+static const struct safetensors *open_shard(struct checkpoint *checkpoint, const char *name)
 {
-	char *path = xasprintf("%s/" INDEX_FILE, checkpoint->folder);
+	struct shard *shard;
+	FILE *file;
+	char *path;
+	int status;
+
+	for (shard = checkpoint->shards; shard; shard = shard->next)
+		if (!strcmp(shard->name, name))
+			return &shard->tensors;
+
+	shard = xcalloc(1, sizeof(*shard));
+	*shard = (struct shard){ .next = checkpoint->shards, .name = xasprintf("%s", name) };
+	checkpoint->shards = shard;
+	path = xasprintf("%s/%s", checkpoint->folder, name);
+	file = fopen(path, "re");
+	status = file ? safetensors_open(&shard->tensors, path, file) : fail_to_read(path);
+	free(path);
+	return status || list_tensors(checkpoint, shard) ? NULL : &shard->tensors;
+}
+
+static json_t *read_index(const char *path)
+{
 	json_t *index = json_file_read(path);
-	int status = index ? STATUS_OK : STATUS_FAILED;
+	json_t *files = json_object_get(index, "weight_map");
 
-	checkpoint->weight_map = json_incref(json_object_get(index, "weight_map"));
-	if (index && !json_is_object(checkpoint->weight_map))
-		status = fail("%s: no weight_map", path);
+	if (index && !json_is_object(files))
+		fail("%s: no weight_map", path);
+	files = json_is_object(files) ? json_incref(files) : NULL;
 	json_decref(index);
+	return files;
+}
+
+static bool is_listed(const void *files, const char *file)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach((json_t *)files, name, value)
+		if (json_is_string(value) && !strcmp(json_string_value(value), file))
+			return true;
+	return false;
+}
+
+static bool is_single(__maybe_unused const void *context, const char *file)
+{
+	return !strcmp(file, SINGLE_FILE);
+}
+
+static bool is_no_shard(const void *files, const char *file)
+{
+	return is_single(NULL, file) || !is_listed(files, file);
+}
+
+/* save_pretrained() leaves the files of the other layout behind, and nothing says which is new. */
+static int refuse_two_sets(const char *folder)
+{
+	static const char * const patterns[] = { "*.safetensors", NULL };
+	char *shard = folder_match(folder, patterns, is_single, NULL);
+	char *path = xasprintf("%s/" INDEX_FILE, folder);
+	json_t *files = shard ? read_index(path) : NULL;
+	int status = shard && !files ? STATUS_FAILED : STATUS_OK;
+
+	free(shard);
+	shard = folder_match(folder, patterns, is_no_shard, files);
+	if (shard)
+		status = fail("%s has two sets of weights: %s, and %s with %s; remove the old one",
+			      folder, SINGLE_FILE, INDEX_FILE, shard);
+	json_decref(files);
+	free(shard);
 	free(path);
 	return status;
 }
 
-int checkpoint_open(struct checkpoint *checkpoint, const char *folder)
+/* The hub often has the same weights in two formats, so this is no reason to refuse. */
+static void mention_other_weights(const struct checkpoint *checkpoint)
 {
-	*checkpoint = (struct checkpoint){ .folder = folder };
-	if (folder_has(folder, SINGLE_FILE))
-		return use_file(checkpoint, SINGLE_FILE);
-	if (folder_has(folder, INDEX_FILE))
-		return read_index(checkpoint);
-	return fail("%s: no " SINGLE_FILE " or " INDEX_FILE "; other formats are not supported",
-		    folder);
+	static const char * const patterns[] = { "*.safetensors", "pytorch_model*.bin", NULL };
+	char *other = folder_match(checkpoint->folder, patterns, is_listed, checkpoint->files);
+
+	if (other)
+		print_warning("the weights are those of %s, and not of %s beside it",
+			      checkpoint->path, other);
+	free(other);
+}
+
+int checkpoint_open(struct checkpoint *checkpoint, const char *folder, const char *name)
+{
+	const bool single = folder_has(folder, SINGLE_FILE), index = folder_has(folder, INDEX_FILE);
+
+	*checkpoint = (struct checkpoint){ .folder = folder, .found = json_object() };
+	if (!name && !single && !index)
+		return fail_for_lack_of(folder, SINGLE_FILE " or " INDEX_FILE);
+	if (!name && single && index && refuse_two_sets(folder))
+		return STATUS_FAILED;
+
+	name = name ?: single ? SINGLE_FILE : INDEX_FILE;
+	checkpoint->path = xasprintf("%s/%s", folder, name);
+	checkpoint->indexed = !fnmatch("*.json", name, 0);
+	checkpoint->files = checkpoint->indexed ? read_index(checkpoint->path) : json_object();
+	if (!checkpoint->files || (!checkpoint->indexed && !open_shard(checkpoint, name)))
+		return STATUS_FAILED;
+	mention_other_weights(checkpoint);
+	return STATUS_OK;
 }
 
 void checkpoint_close(struct checkpoint *checkpoint)
 {
-	safetensors_close(&checkpoint->current);
-	json_decref(checkpoint->weight_map);
+	while (checkpoint->shards) {
+		struct shard *shard = checkpoint->shards;
+
+		checkpoint->shards = shard->next;
+		safetensors_close(&shard->tensors);
+		free(shard->name);
+		free(shard);
+	}
+	json_decref(checkpoint->files);
+	json_decref(checkpoint->found);
+	free(checkpoint->path);
 }
 
 bool checkpoint_has(const struct checkpoint *checkpoint, const char *name)
 {
-	return json_object_get(checkpoint->weight_map ?: checkpoint->current.header, name);
+	return json_object_get(checkpoint->files, name);
 }
 
-int checkpoint_load(struct checkpoint *checkpoint, const char *name, u32 rows, u32 columns,
-		    struct matrix *matrix)
+int checkpoint_find(struct checkpoint *checkpoint, const char *name, u32 rows, u32 columns,
+		    struct stored_matrix *stored)
 {
-	if (checkpoint->weight_map) {
-		json_t *shard = json_object_get(checkpoint->weight_map, name);
+	const char *file = json_string_value(json_object_get(checkpoint->files, name));
+	const struct safetensors *tensors;
 
-		if (!json_is_string(shard))
-			return fail("%s/" INDEX_FILE ": no file is named for %s",
-				    checkpoint->folder, name);
-		if (use_file(checkpoint, json_string_value(shard)))
-			return STATUS_FAILED;
-	}
-	return safetensors_load(&checkpoint->current, name, rows, columns, matrix);
+	if (!file)
+		return fail("%s: %s %s", checkpoint->path,
+			    checkpoint->indexed ? "no file is named for" : "no tensor named", name);
+	json_object_set_new(checkpoint->found, name, json_true());
+	tensors = open_shard(checkpoint, file);
+	return tensors ? safetensors_find(tensors, name, rows, columns, stored) : STATUS_FAILED;
 }

@@ -1,252 +1,228 @@
 // SPDX-License-Identifier: MIT
-#include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "model_config.h"
 #include "tools/common/command.h"
+#include "unread_settings.h"
 
-/* Far above any model, and low enough that heads times head_dim fits 32 bits. */
+/* Far above any model, and low enough that all the heads times head_dim fit 32 bits. */
 #define MAX_SIZE	0xfffffU
 #define MAX_HEADS	1024U
 
-static const struct family {
-	const char *model_type;
-	bool head_norm;
-	/* Q, K and V have a bias whatever attention_bias says, and the output has none. */
-	bool fixed_bias;
-	u32 default_head_dim;
-} families[] = {
-	{ .model_type = "llama" },
-	{ .model_type = "qwen2", .fixed_bias = true },
-	{ .model_type = "qwen3", .head_norm = true, .default_head_dim = 128 },
-};
-
-/*
- * The getters leave their result alone if the setting is absent. So does a null, except for a real
- * number: the shapes of the weights could not show that its default was wrong.
- */
-struct settings {
-	const char *path;
-	json_t *object;
-};
-
-static json_t *get(const struct settings *settings, const char *key)
+static int read_sizes(const struct settings *model, const struct family *family,
+		      enum model_part part, struct model_config *config)
 {
-	json_t *value = json_object_get(settings->object, key);
-
-	return json_is_null(value) ? NULL : value;
-}
-
-static int get_size(const struct settings *settings, const char *key, u32 most, u32 *size)
-{
-	json_t *value = get(settings, key);
-	double number = json_number_value(value);
-
-	if (!value)
-		return *size ? STATUS_OK : fail("%s: %s is missing", settings->path, key);
-	if (number < 1 || number > most || number != floor(number))
-		return fail("%s: %s must be a whole number from 1 to %u", settings->path, key,
-			    most);
-	*size = number;
+	if (setting_size(model, "num_hidden_layers", MAX_SIZE, &config->layers) ||
+	    setting_size(model, "hidden_size", MAX_SIZE, &config->hidden) ||
+	    setting_size(model, "num_attention_heads", MAX_HEADS, &config->heads))
+		return STATUS_FAILED;
+	config->kv_heads = settings_have(model, "num_key_value_heads") ? config->heads :
+			   family->kv_heads ?: config->heads;
+	config->head_dim = family->head_dim ?: config->hidden / config->heads;
+	if (setting_size(model, "num_key_value_heads", MAX_HEADS, &config->kv_heads) ||
+	    setting_size(model, "head_dim", MAX_SIZE, &config->head_dim))
+		return STATUS_FAILED;
+	if (part != PART_FEED_FORWARD && (config->head_dim % 2 || config->head_dim > MAX_HEAD_SIZE))
+		return fail("%s: head_dim is %u, and must be even and at most %u", model->path,
+			    config->head_dim, MAX_HEAD_SIZE);
 	return STATUS_OK;
 }
 
-static int get_positive(const struct settings *settings, const char *key, double *number)
+static int read_attention(const struct settings *model, const struct family *family,
+			  struct model_config *config)
 {
-	json_t *value = json_object_get(settings->object, key);
+	bool bias = false;
 
-	if (!value)
-		return *number ? STATUS_OK : fail("%s: %s is missing", settings->path, key);
-	*number = json_number_value(value);
-	if (*number <= 0)
-		return fail("%s: %s must be a number above 0", settings->path, key);
+	config->eps = family->eps ?: 0.000001;
+	if (setting_positive(model, "rms_norm_eps", &config->eps) ||
+	    setting_flag(model, "attention_bias", &bias))
+		return STATUS_FAILED;
+	config->output_bias = bias && family->bias == BIAS_BY_SETTING;
+	config->qkv_bias = config->output_bias || family->bias == BIAS_ON_QKV;
 	return STATUS_OK;
 }
 
-static int get_flag(const struct settings *settings, const char *key, bool *flag)
+static int read_feed_forward(const struct settings *model, const struct family *family,
+			     struct model_config *config)
 {
-	json_t *value = get(settings, key);
+	const char *activation = "silu";
 
-	if (value && !json_is_boolean(value))
-		return fail("%s: %s must be true or false", settings->path, key);
-	if (value)
-		*flag = json_is_true(value);
+	if (setting_size(model, "intermediate_size", MAX_SIZE, &config->intermediate) ||
+	    setting_flag(model, "mlp_bias", &config->mlp_bias) ||
+	    setting_text(model, "hidden_act", &activation))
+		return STATUS_FAILED;
+	config->mlp_bias &= family->mlp_bias;
+	if (strcmp(activation, "silu") != 0 && strcmp(activation, "swish") != 0)
+		return fail("%s: hidden_act '%s' is not supported; only silu is", model->path,
+			    activation);
 	return STATUS_OK;
 }
 
-static int get_text(const struct settings *settings, const char *key, const char **text)
+/* Count the layers that layer_types marks as sliding, if it is there. */
+static int read_layer_types(const struct settings *model, const struct model_use *use, u32 layers,
+			    u32 *sliding)
 {
-	json_t *value = get(settings, key);
+	json_t *types = setting(model, "layer_types");
 
-	if (value && !json_is_string(value))
-		return fail("%s: %s must be a string", settings->path, key);
-	if (value)
-		*text = json_string_value(value);
-	return STATUS_OK;
-}
-
-static bool same_value(json_t *a, json_t *b)
-{
-	if (json_is_number(a) && json_is_number(b))
-		return json_number_value(a) == json_number_value(b);
-	return json_equal(a, b);
-}
-
-static int merge_setting(const struct settings *rope, const char *key, json_t *value)
-{
-	const char *name = strcmp(key, "type") ? key : "rope_type";
-	json_t *known = get(rope, name);
-
-	if (!value || (known && json_is_null(value)))
+	if (!types)
 		return STATUS_OK;
-	if (known && !same_value(known, value))
-		return fail("%s: %s is given twice, with different values", rope->path, name);
-	return json_object_set(rope->object, name, value) ? fail("out of memory") : STATUS_OK;
-}
+	*sliding = 0;
+	for (u32 i = 0; i < layers; i++) {
+		const char *type = json_string_value(json_array_get(types, i));
 
-static int merge_group(const struct settings *rope, const struct settings *top, const char *name)
-{
-	json_t *group = get(top, name), *value;
-	const char *key;
-
-	if (group && !json_is_object(group))
-		return fail("%s: %s must be an object", top->path, name);
-	json_object_foreach(group, key, value)
-		if (merge_setting(rope, key, value))
-			return STATUS_FAILED;
+		if (use->part != PART_MODEL && i != use->layer)
+			continue;
+		if (!type)
+			return fail("%s: layer_types has no name for layer %u", model->path, i);
+		if (!strcmp(type, "sliding_attention"))
+			++*sliding;
+		else if (strcmp(type, "full_attention") != 0)
+			return fail("%s: '%s' in layer_types is not supported", model->path, type);
+	}
 	return STATUS_OK;
 }
 
-static int read_llama3(const struct settings *rope, struct rope_config *config)
+static int read_window(const struct settings *model, const struct family *family,
+		       const struct model_use *use, struct model_config *config)
 {
-	if (get_positive(rope, "factor", &config->factor) ||
-	    get_positive(rope, "low_freq_factor", &config->low_freq_factor) ||
-	    get_positive(rope, "high_freq_factor", &config->high_freq_factor) ||
-	    get_size(rope, "original_max_position_embeddings", UINT32_MAX,
-		     &config->original_positions))
+	bool used = family->window != WINDOW_BY_FLAG;
+	u32 window = settings_have(model, "sliding_window") ? 0 : family->sliding_window, sliding;
+	double first = family->window == WINDOW_BY_FLAG ? 28 : 0;
+
+	/* The other families' window is there whatever these say. */
+	if (family->window != WINDOW_BY_SIZE && setting_flag(model, "use_sliding_window", &used))
 		return STATUS_FAILED;
-	if (config->high_freq_factor <= config->low_freq_factor)
-		return fail("%s: high_freq_factor must be above low_freq_factor", rope->path);
-	return STATUS_OK;
-}
-
-/* A setting that nobody read might change the rotation. */
-static int refuse_unread(const struct settings *rope, bool llama3)
-{
-	static const char * const keys[] = {
-		"rope_type", "rope_theta", "partial_rotary_factor",
-		"factor", "low_freq_factor", "high_freq_factor", "original_max_position_embeddings",
-	};
-
-	for (size_t i = 0; i < (llama3 ? ARRAY_SIZE(keys) : 3); i++)
-		json_object_del(rope->object, keys[i]);
-	if (json_object_size(rope->object))
-		return fail("%s: the RoPE setting %s is not supported with rope_type '%s'",
-			    rope->path, json_object_iter_key(json_object_iter(rope->object)),
-			    llama3 ? "llama3" : "default");
-	return STATUS_OK;
-}
-
-static int read_merged_rope(const struct settings *rope, struct rope_config *config)
-{
-	const char *type = "default";
-	double rotated = 1;
-	bool llama3;
-
-	config->theta = 10000;
-	if (get_text(rope, "rope_type", &type) ||
-	    get_positive(rope, "rope_theta", &config->theta) ||
-	    get_positive(rope, "partial_rotary_factor", &rotated))
+	if (family->window == WINDOW_BY_FLAG &&
+	    setting_optional(model, "max_window_layers", &first))
 		return STATUS_FAILED;
-	llama3 = !strcmp(type, "llama3");
-	if (!llama3 && strcmp(type, "default") != 0)
-		return fail("%s: rope_type '%s' is not supported; only default and llama3 are",
-			    rope->path, type);
-	if (rotated != 1)
-		return fail("%s: partial_rotary_factor %g is not supported", rope->path, rotated);
-	if (llama3 && read_llama3(rope, config))
+	if (used && setting(model, "sliding_window") &&
+	    setting_size(model, "sliding_window", UINT32_MAX, &window))
 		return STATUS_FAILED;
-	return refuse_unread(rope, llama3);
-}
+	sliding = first < config->layers ? config->layers - (u32)first : 0;
+	if (read_layer_types(model, use, config->layers, &sliding))
+		return STATUS_FAILED;
 
-/* transformers 4 writes rope_theta and rope_scaling, and version 5 writes rope_parameters. */
-static int read_rope(const struct settings *top, struct rope_config *config)
-{
-	const struct settings rope = { top->path, json_object() };
-	int status = merge_setting(&rope, "rope_theta",
-				   json_object_get(top->object, "rope_theta")) ?:
-		     merge_setting(&rope, "partial_rotary_factor",
-				   get(top, "partial_rotary_factor")) ?:
-		     merge_group(&rope, top, "rope_scaling") ?:
-		     merge_group(&rope, top, "rope_parameters") ?:
-		     read_merged_rope(&rope, config);
-
-	json_decref(rope.object);
-	return status;
-}
-
-static const struct family *read_family(const struct settings *top)
-{
-	const char *type = NULL;
-
-	if (get_text(top, "model_type", &type))
-		return NULL;
-	for (size_t i = 0; type && i < ARRAY_SIZE(families); i++)
-		if (!strcmp(type, families[i].model_type))
-			return &families[i];
-	if (type)
-		fail("%s: model_type '%s' is not supported; only llama, qwen2 and qwen3 are",
-		     top->path, type);
+	if (!used || !sliding)
+		return STATUS_OK;
+	/* In a family that has no window, transformers' cache heeds one and its mask does not. */
+	if (sliding == config->layers && family->window != WINDOW_NEVER)
+		config->window = window;
 	else
-		fail("%s: model_type is missing", top->path);
+		config->longest_sequence = window;
+	return STATUS_OK;
+}
+
+static int read_whole(const struct settings *model, const struct family *family,
+		      const struct model_use *use, struct model_config *config)
+{
+	bool tied = false;
+
+	if (setting_size(model, "vocab_size", 16 * MAX_SIZE, &config->vocabulary) ||
+	    setting_flag(model, "tie_word_embeddings", &tied))
+		return STATUS_FAILED;
+	config->tied |= tied;
+	if (config->heads % config->kv_heads)
+		return fail("%s: num_key_value_heads, %u, must divide num_attention_heads, %u",
+			    model->path, config->kv_heads, config->heads);
+	return read_window(model, family, use, config);
+}
+
+static int read_model(const struct settings *model, bool nested, const struct model_use *use,
+		      struct model_config *config)
+{
+	const struct family *family = family_read(model);
+	const enum model_part part = use->part;
+	u32 sliding;
+
+	if (!family)
+		return STATUS_FAILED;
+	config->family = family->model_type;
+	config->head_norm = family->head_norm;
+	config->fused = family->fused;
+	/* transformers leaves the defaults out of a nested configuration, and of no other. */
+	if (nested) {
+		config->layers = family->sizes.layers;
+		config->hidden = family->sizes.hidden;
+		config->intermediate = family->sizes.intermediate;
+		config->heads = family->sizes.heads;
+		config->vocabulary = family->sizes.vocabulary;
+	}
+	if (read_sizes(model, family, part, config) || read_attention(model, family, config))
+		return STATUS_FAILED;
+	if (use->layer >= config->layers)
+		return fail("%s: no layer %u; the model has layers 0 to %u", model->path,
+			    use->layer, config->layers - 1);
+	if (part != PART_FEED_FORWARD &&
+	    rope_config_read(model, family, config->head_dim, &config->rope))
+		return STATUS_FAILED;
+	if (part != PART_ATTENTION_FRONT && read_feed_forward(model, family, config))
+		return STATUS_FAILED;
+	if (part == PART_MODEL ? read_whole(model, family, use, config) :
+				 read_layer_types(model, use, config->layers, &sliding))
+		return STATUS_FAILED;
+	return refuse_unread_settings(model, use);
+}
+
+/* The settings of a language model inside a model for pictures or sound, or NULL. */
+static json_t *find_nested(json_t *root)
+{
+	static const char * const keys[] = { "text_config", "llm_config", "language_config" };
+	const struct family *own;
+
+	own = family_named(json_string_value(json_object_get(root, "model_type")));
+	for (size_t i = 0; (!own || own->rope_axes) && i < ARRAY_SIZE(keys); i++)
+		if (json_is_object(json_object_get(root, keys[i])))
+			return json_object_get(root, keys[i]);
 	return NULL;
 }
 
-static int read_sizes(const struct settings *top, const struct family *family,
-		      struct model_config *config)
+/* Text passes through the inner model alone, which shares only its head with the outer one. */
+static int read_outer(const struct settings *outer, json_t *inner, struct model_config *config)
 {
-	if (get_size(top, "num_hidden_layers", MAX_SIZE, &config->layers) ||
-	    get_size(top, "hidden_size", MAX_SIZE, &config->hidden) ||
-	    get_size(top, "num_attention_heads", MAX_HEADS, &config->heads))
+	static const char * const tied_by_default[] = { "mistral3", "internvl", NULL };
+	static const char * const misplaced[] = { "rope_scaling", "rope_parameters" };
+	const char *type = "";
+
+	if (setting_text(outer, "model_type", &type))
 		return STATUS_FAILED;
-	config->kv_heads = config->heads;
-	config->head_dim = family->default_head_dim ?: config->hidden / config->heads;
-	/* Only the feed-forward half needs this one. */
-	if (get(top, "intermediate_size") &&
-	    get_size(top, "intermediate_size", MAX_SIZE, &config->intermediate))
-		return STATUS_FAILED;
-	return get_size(top, "num_key_value_heads", MAX_HEADS, &config->kv_heads) ?:
-	       get_size(top, "head_dim", MAX_SIZE, &config->head_dim);
+	for (size_t i = 0; !family_named(type) && i < ARRAY_SIZE(misplaced); i++) {
+		json_t *value = setting(outer, misplaced[i]);
+
+		if (value && !json_equal(value, json_object_get(inner, misplaced[i])))
+			return fail("%s: %s stands outside the language model's settings",
+				    outer->path, misplaced[i]);
+	}
+	config->tied = matches_any(type, tied_by_default);
+	return setting_flag(outer, "tie_word_embeddings", &config->tied);
 }
 
-int model_config_parse(const char *path, json_t *root, struct model_config *config)
+static int refuse_quantized(const struct settings *settings)
 {
-	const struct settings top = { path, root };
-	const struct family *family = read_family(&top);
-	const char *activation = "silu";
-	bool interleaved = false;
+	static const char * const keys[] = {
+		"quantization_config", "quantization", "compression_config",
+	};
 
-	*config = (struct model_config){ .eps = 0.000001 };
-	if (!family)
-		return STATUS_FAILED;
-	if (get(&top, "quantization_config"))
-		return fail("%s: quantization_config is not supported; use the unquantized model",
-			    path);
-	if (read_sizes(&top, family, config) || read_rope(&top, &config->rope) ||
-	    get_positive(&top, "rms_norm_eps", &config->eps) ||
-	    get_flag(&top, "attention_bias", &config->qkv_bias) ||
-	    get_flag(&top, "mlp_bias", &config->mlp_bias) ||
-	    get_flag(&top, "rope_interleaved", &interleaved) ||
-	    get_text(&top, "hidden_act", &activation))
-		return STATUS_FAILED;
-	if (interleaved)
-		return fail("%s: rope_interleaved is not supported", path);
-
-	config->family = family->model_type;
-	config->head_norm = family->head_norm;
-	config->output_bias = config->qkv_bias && !family->fixed_bias;
-	config->qkv_bias |= family->fixed_bias;
-	snprintf(config->activation, sizeof(config->activation), "%s", activation);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (setting(settings, keys[i]))
+			return fail("%s: %s is not supported; use the unquantized model",
+				    settings->path, keys[i]);
 	return STATUS_OK;
+}
+
+int model_config_parse(const char *path, json_t *root, const struct model_use *use,
+		       struct model_config *config)
+{
+	json_t *nested = find_nested(root);
+	struct settings outer = settings_open(path, root);
+	struct settings model = settings_open(path, nested ?: root);
+	int status;
+
+	*config = (struct model_config){ 0 };
+	status = refuse_quantized(&outer) ?: refuse_quantized(&model);
+	if (!status && nested)
+		status = read_outer(&outer, nested, config);
+	status = status ?: read_model(&model, nested, use, config);
+	settings_close(&model);
+	settings_close(&outer);
+	return status;
 }

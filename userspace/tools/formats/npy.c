@@ -1,246 +1,222 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "npy.h"
+#include "npy_header.h"
 #include "tools/common/alloc.h"
 #include "tools/common/files.h"
 
-#define MAGIC		"\x93NUMPY"
-#define MAGIC_SIZE	6
-#define MAX_AXES	8
 #define MAX_FILE_SIZE	0x7fffffffU
+#define SHAPE_TEXT_SIZE	(NPY_MAX_AXES * sizeof("4294967295, "))
 
-/* The Python dictionary that describes the array. */
-struct header {
-	char descr[16];
-	bool has_order;
-	bool fortran_order;
-	bool has_shape;
+struct array {
+	const char *path;
+	struct npy_header header;
+	char shape_text[SHAPE_TEXT_SIZE];
+	/* NumPy's letter for the type, and the bytes of an element. */
+	char kind;
+	u32 size;
+	/* The axes that are longer than 1, and the elements from one index to the next on each. */
 	u32 axes;
-	u32 shape[MAX_AXES];
+	u32 shape[NPY_MAX_AXES];
+	size_t steps[NPY_MAX_AXES];
+	size_t count;
+	const char *data;
 };
 
-struct cursor {
-	const char *at;
-	const char *end;
-};
-
-static bool take(struct cursor *text, const char *token)
+static void read_type(struct array *array)
 {
-	size_t length = strlen(token);
+	const char *code = array->header.descr;
 
-	while (text->at < text->end && isspace((unsigned char)*text->at))
-		text->at++;
-	if ((size_t)(text->end - text->at) < length || memcmp(text->at, token, length) != 0)
-		return false;
-	text->at += length;
-	return true;
-}
-
-static bool take_string(struct cursor *text, char *string, size_t size)
-{
-	size_t length = 0;
-	char quote;
-
-	if (!take(text, "'") && !take(text, "\""))
-		return false;
-	for (quote = text->at[-1]; text->at < text->end && length < size; text->at++) {
-		if (*text->at == quote) {
-			string[length] = '\0';
-			text->at++;
-			return true;
-		}
-		if (!isprint((unsigned char)*text->at))
-			break;
-		string[length++] = *text->at;
+	if (*code && strchr("<>=|", *code))
+		code++;
+	if (code[0] && code[1] && strchr("1248", code[1]) && !code[2]) {
+		array->kind = code[0];
+		array->size = code[1] - '0';
 	}
-	return false;
 }
 
-static bool take_number(struct cursor *text, u32 *number)
+static int fail_for_type(const struct array *array, const char *advice)
 {
-	const char *start = text->at;
-
-	for (*number = 0; text->at < text->end && isdigit((unsigned char)*text->at); text->at++)
-		if (check_mul_overflow(*number, 10, number) ||
-		    check_add_overflow(*number, *text->at - '0', number))
-			return false;
-	return text->at > start;
+	if (strchr(array->header.descr, 'O'))
+		advice = "it holds Python objects, as a list of unequal lengths or a dict becomes";
+	return fail("%s: dtype '%s' is not supported; %s", array->path, array->header.descr,
+		    advice);
 }
 
-static bool take_shape(struct cursor *text, struct header *header)
+static int open_array(struct array *array, const char *path, const char *data, size_t size)
 {
-	if (!take(text, "("))
-		return false;
-	for (header->axes = 0; !take(text, ")");) {
-		if (header->axes == MAX_AXES || !take_number(text, &header->shape[header->axes++]))
-			return false;
-		take(text, "L"); /* Python 2 marked its long integers. */
-		if (!take(text, ","))
-			return take(text, ")");
-	}
-	return true;
-}
+	const struct npy_header *header = &array->header;
+	size_t used = 0;
 
-static bool take_entry(struct cursor *text, struct header *header)
-{
-	char key[16];
-
-	if (!take_string(text, key, sizeof(key)) || !take(text, ":"))
-		return false;
-	if (!strcmp(key, "descr"))
-		return take_string(text, header->descr, sizeof(header->descr));
-	if (!strcmp(key, "shape")) {
-		header->has_shape = true;
-		return take_shape(text, header);
-	}
-	header->has_order = true;
-	header->fortran_order = take(text, "True");
-	return !strcmp(key, "fortran_order") && (header->fortran_order || take(text, "False"));
-}
-
-static bool take_header(struct cursor *text, struct header *header)
-{
-	if (!take(text, "{"))
-		return false;
-	while (!take(text, "}")) {
-		if (!take_entry(text, header))
-			return false;
-		take(text, ",");
-	}
-	return *header->descr && header->has_order && header->has_shape;
-}
-
-/* Find the header's text; the array follows it. */
-static int find_header(const char *path, const char *data, size_t size, struct cursor *text)
-{
-	const u8 *version = (const u8 *)data + MAGIC_SIZE;
-	size_t width, start, length = 0;
-
-	if (!size)
-		return fail("%s: the file is empty", path);
-	if (size >= 2 && !memcmp(data, "PK", 2))
-		return fail("%s: a zip archive (.npz or .pt); write one array with numpy.save()",
-			    path);
-	if (memcmp(data, MAGIC, min_t(size_t, size, MAGIC_SIZE)) != 0)
-		return fail("%s: not a .npy file", path);
-	if (size < MAGIC_SIZE + 6)
-		return fail("%s: truncated in its header", path);
-	if (*version < 1 || *version > 3)
-		return fail("%s: .npy version %u is not supported", path, *version);
-
-	width = *version == 1 ? 2 : 4;
-	start = MAGIC_SIZE + 2 + width;
-	for (size_t i = 0; i < width; i++)
-		length |= (size_t)version[2 + i] << 8 * i;
-	if (length > size - start)
-		return fail("%s: truncated in its header", path);
-	*text = (struct cursor){ data + start, data + start + length };
-	return STATUS_OK;
-}
-
-static int describe(const char *path, const struct header *header, struct matrix *matrix)
-{
-	static const char codes[][3] = {
-		[ELEMENT_F16] = "f2", [ELEMENT_F32] = "f4", [ELEMENT_F64] = "f8",
-	};
-	const char *code = header->descr + 1;
-	size_t type = 0;
-
-	while (type < ARRAY_SIZE(codes) && strcmp(code, codes[type]) != 0)
-		type++;
-	if (type == ARRAY_SIZE(codes) || !*code || !strchr("<>=", *header->descr))
-		return fail("%s: dtype '%s' is not supported; use float16, float32 or float64",
-			    path, header->descr);
-	if (!header->axes)
-		return fail("%s: a scalar, not an array of [tokens, width]", path);
-	for (u32 axis = 0; axis + 2 < header->axes; axis++)
+	*array = (struct array){ .path = path };
+	if (npy_header_parse(path, data, size, &array->header))
+		return STATUS_FAILED;
+	read_type(array);
+	array->data = data + header->size;
+	for (u32 axis = 0; axis < header->axes; axis++) {
+		used += snprintf(array->shape_text + used, SHAPE_TEXT_SIZE - used, "%s%u",
+				 axis ? ", " : "", header->shape[axis]);
 		if (header->shape[axis] != 1)
-			return fail("%s: axis %u of %u has size %u; expected [tokens, width]",
-				    path, axis, header->axes, header->shape[axis]);
-
-	matrix->type = type;
-	matrix->rows = header->axes > 1 ? header->shape[header->axes - 2] : 1;
-	matrix->columns = header->shape[header->axes - 1];
-	if (!matrix->rows || !matrix->columns)
-		return fail("%s: the array is empty", path);
-	return STATUS_OK;
-}
-
-static void copy_elements(const struct header *header, const char *from, struct matrix *matrix)
-{
-	const size_t size = element_size(matrix->type);
-	const size_t row_step = header->fortran_order ? 1 : matrix->columns;
-	const size_t column_step = header->fortran_order ? matrix->rows : 1;
-	const size_t reverse = *header->descr == '>' ? size - 1 : 0;
-	char *to = matrix->data;
-
-	for (size_t row = 0; row < matrix->rows; row++) {
-		for (size_t column = 0; column < matrix->columns; column++) {
-			const char *element = from + (row * row_step + column * column_step) * size;
-
-			for (size_t byte = 0; byte < size; byte++)
-				*to++ = element[byte ^ reverse];
-		}
+			array->shape[array->axes++] = header->shape[axis];
 	}
-}
-
-int npy_parse(const char *path, const char *data, size_t size, struct matrix *matrix)
-{
-	struct header header = { 0 };
-	struct matrix found = { 0 };
-	struct cursor text = { 0 };
-	size_t present, needed;
-
-	if (find_header(path, data, size, &text))
-		return STATUS_FAILED;
-	if (!take_header(&text, &header))
-		return fail("%s: the header is damaged near byte %td, or not that of a plain array",
-			    path, text.at - data);
-	if (describe(path, &header, &found))
-		return STATUS_FAILED;
-
-	present = data + size - text.end;
-	if (check_mul_overflow((u64)found.rows * found.columns, element_size(found.type), &needed))
-		return fail("%s: the shape [%u, %u] is too large", path, found.rows, found.columns);
-	if (present != needed)
-		return fail("%s: %s: the shape [%u, %u] takes %zu bytes, and the file has %zu",
-			    path, present < needed ? "truncated" : "inconsistent", found.rows,
-			    found.columns, needed, present);
-
-	*matrix = matrix_create(found.type, found.rows, found.columns);
-	copy_elements(&header, text.end, matrix);
 	return STATUS_OK;
 }
 
-int npy_read(const char *path, struct matrix *matrix)
+static int measure(struct array *array, size_t file_size)
+{
+	const size_t present = file_size - array->header.size;
+	size_t needed = array->size;
+
+	for (u32 i = 0; i < array->axes; i++) {
+		const u32 axis = array->header.fortran_order ? i : array->axes - 1 - i;
+
+		array->steps[axis] = needed / array->size;
+		if (check_mul_overflow(needed, array->shape[axis], &needed))
+			return fail("%s: the shape [%s] is too large", array->path,
+				    array->shape_text);
+	}
+	array->count = needed / array->size;
+	if (!needed)
+		return fail("%s: the array is empty", array->path);
+	if (present > needed && present - needed >= strlen(NPY_MAGIC) &&
+	    !memcmp(array->data + needed, NPY_MAGIC, strlen(NPY_MAGIC)))
+		return fail("%s: several arrays, one after another; save one, such as their %s",
+			    array->path, "numpy.concatenate()");
+	if (present != needed)
+		return fail("%s: %s: the shape [%s] takes %zu bytes, and the file has %zu",
+			    array->path, present < needed ? "truncated" : "inconsistent",
+			    array->shape_text, needed, present);
+	return STATUS_OK;
+}
+
+/* Copy the element that is number @index in C's order, in the CPU's byte order. */
+static void copy_element(const struct array *array, size_t index, void *element)
+{
+	const size_t reverse = *array->header.descr == '>' ? array->size - 1 : 0;
+	size_t place = array->header.fortran_order ? 0 : index;
+
+	for (u32 axis = array->axes; array->header.fortran_order && axis--;) {
+		place += index % array->shape[axis] * array->steps[axis];
+		index /= array->shape[axis];
+	}
+	for (size_t byte = 0; byte < array->size; byte++)
+		((char *)element)[byte] = array->data[place * array->size + (byte ^ reverse)];
+}
+
+static int check_rows(const struct array *array, struct npy_row row)
+{
+	const u32 axes = array->axes, last = axes ? array->shape[axes - 1] : 1;
+	const u32 before = axes > 1 ? array->shape[axes - 2] : 1;
+
+	if (!array->header.axes)
+		return fail("%s: a scalar, not an array of [tokens, width]", array->path);
+	if ((axes <= 2 && last == row.width) || (axes <= 1 && row.width == 1) ||
+	    (axes <= 3 && last == row.head_dim && (u64)before * last == row.width))
+		return STATUS_OK;
+	if (axes > 2)
+		return fail("%s: the shape is [%s]; expected one sequence, [tokens, %u]",
+			    array->path, array->shape_text, row.width);
+	return fail("%s: each row has %u values, and the layer takes %u%s", array->path, last,
+		    row.width, before == row.width ? "; transpose the array" : "");
+}
+
+int npy_parse_rows(const char *path, const char *data, size_t size, struct npy_row row,
+		   struct matrix *matrix)
+{
+	enum element_type type = ELEMENT_BF16;
+	struct array array;
+
+	if (open_array(&array, path, data, size))
+		return STATUS_FAILED;
+	if (array.kind == 'f' && array.size > 1)
+		type = array.size == 2 ? ELEMENT_F16 : array.size == 4 ? ELEMENT_F32 : ELEMENT_F64;
+	else if (array.size == 2 && (array.kind == 'i' || array.kind == 'u'))
+		return fail_for_type(&array, "if these are bfloat16's bits, save .view('V2')");
+	else if (array.kind == 'i' || array.kind == 'u')
+		return fail_for_type(&array, "use floating point, or --part model for token ids");
+	else if (array.kind != 'V' || array.size != 2)
+		return fail_for_type(&array, "use bfloat16, float16, float32 or float64");
+	if (measure(&array, size) || check_rows(&array, row))
+		return STATUS_FAILED;
+	if (type == ELEMENT_BF16)
+		print_warning("%s: dtype '%s' is taken as bfloat16, which NumPy saves so", path,
+			      array.header.descr);
+
+	*matrix = matrix_create(type, array.count / row.width, row.width);
+	for (size_t i = 0; i < array.count; i++)
+		copy_element(&array, i, (char *)matrix->data + i * array.size);
+	return STATUS_OK;
+}
+
+static double number_at(const struct array *array, size_t index)
+{
+	const u32 unused_bits = 64 - 8 * array->size;
+	union { u64 bits; float single; double wide; } element = { 0 };
+
+	copy_element(array, index, &element);
+	if (array->kind == 'f')
+		return array->size == sizeof(float) ? element.single : element.wide;
+	if (array->kind == 'u')
+		return element.bits;
+	return (s64)(element.bits << unused_bits) >> unused_bits;
+}
+
+int npy_parse_ids(const char *path, const char *data, size_t size, u32 vocabulary, u32 **ids,
+		  u32 *count)
+{
+	struct array array;
+
+	*ids = NULL;
+	if (open_array(&array, path, data, size))
+		return STATUS_FAILED;
+	/* numpy.loadtxt() gives float64. float16 has already rounded any id past 2048. */
+	if (array.kind != 'i' && array.kind != 'u' && (array.kind != 'f' || array.size < 4))
+		return fail_for_type(&array, "token ids are integers, which a tokenizer gives");
+	if (measure(&array, size))
+		return STATUS_FAILED;
+	if (array.axes > 1)
+		return fail("%s: the shape is [%s]; expected one sequence of token ids", path,
+			    array.shape_text);
+	if (array.count > NPY_MAX_IDS)
+		return fail("%s: %zu ids; the limit is %u", path, array.count, NPY_MAX_IDS);
+
+	*count = array.count;
+	*ids = xcalloc(array.count, sizeof(**ids));
+	for (size_t i = 0; i < array.count; i++) {
+		const double id = number_at(&array, i);
+
+		if (!(id >= 0 && id < vocabulary && id == floor(id)))
+			return fail("%s: token %zu is %.10g, and the model's ids are 0 to %u", path,
+				    i, id, vocabulary - 1);
+		(*ids)[i] = id;
+	}
+	return STATUS_OK;
+}
+
+int npy_read_rows(const char *path, struct npy_row row, struct matrix *matrix)
 {
 	size_t size;
 	char *data;
 	int status = read_file(path, MAX_FILE_SIZE, &data, &size) ?:
-		     npy_parse(path, data, size, matrix);
+		     npy_parse_rows(path, data, size, row, matrix);
 
 	free(data);
 	return status;
 }
 
-int npy_write(const char *path, const struct matrix *matrix, u32 heads)
+int npy_read_ids(const char *path, u32 vocabulary, u32 **ids, u32 *count)
 {
-	/* Version 1.0 and 118 bytes of text, which keeps the array aligned. */
-	char header[128] = MAGIC "\x01\x00\x76\x00";
-	const u32 rows = matrix->rows, columns = matrix->columns;
-	char *shape = heads ? xasprintf("%u, %u, %u", rows, heads, columns / heads) :
-			      xasprintf("%u, %u", rows, columns);
-	size_t used = MAGIC_SIZE + 4;
+	size_t size;
+	char *data;
+	int status;
 
-	used += snprintf(header + used, sizeof(header) - used,
-			 "{'descr': '<f2', 'fortran_order': False, 'shape': (%s), }", shape);
-	free(shape);
-	memset(header + used, ' ', sizeof(header) - used);
-	header[sizeof(header) - 1] = '\n';
-	return write_file(path, header, sizeof(header), matrix->data,
-			  (size_t)rows * columns * sizeof(u16));
+	*ids = NULL;
+	status = read_file(path, 2 * NPY_MAX_IDS * sizeof(u64), &data, &size) ?:
+		 npy_parse_ids(path, data, size, vocabulary, ids, count);
+	free(data);
+	return status;
 }

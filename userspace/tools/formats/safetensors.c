@@ -8,6 +8,7 @@
 #include "json_file.h"
 #include "safetensors.h"
 #include "tools/common/alloc.h"
+#include "tools/common/file_kind.h"
 
 /* The format's own limit. */
 #define MAX_HEADER_SIZE	100000000U
@@ -24,7 +25,7 @@ static int read_at(const struct safetensors *tensors, u64 offset, void *data, si
 	if (!fseeko(tensors->file, offset, SEEK_SET) && fread(data, 1, size, tensors->file) == size)
 		return STATUS_OK;
 	return fail("%s: %s", tensors->path,
-		    feof(tensors->file) ? "truncated in its header" : strerror(errno));
+		    feof(tensors->file) ? "it shrank while it was read" : strerror(errno));
 }
 
 static int read_entry(const struct safetensors *tensors, const char *name, struct entry *entry)
@@ -98,25 +99,26 @@ static int check_entries(const struct safetensors *tensors, u64 data_size)
 
 static int read_header(struct safetensors *tensors, u64 file_size)
 {
+	const size_t head_size = min_t(u64, file_size, FILE_KIND_HEAD);
 	const char *path = tensors->path;
-	u64 length = 0;
-	char *text;
+	char head[FILE_KIND_HEAD] = "", *text;
+	u64 length;
 
-	if (read_at(tensors, 0, &length, sizeof(length)))
+	if (read_at(tensors, 0, head, head_size))
 		return STATUS_FAILED;
-	if (!memcmp(&length, "version ", sizeof(length)))
-		return fail("%s: a Git LFS pointer, not the weights; run 'git lfs pull'", path);
+	memcpy(&length, head, sizeof(length));
 	length = le64toh(length);
-	if (length > MAX_HEADER_SIZE)
-		return fail("%s: not a safetensors file: its header would take %" PRIu64 " bytes",
-			    path, length);
+	if (head_size >= sizeof(length) && !length)
+		return fail("%s: it starts with zeros, as an unfinished download may", path);
+	if (!file_size || length > MAX_HEADER_SIZE)
+		return fail_wrong_kind(path, head, head_size, "a safetensors file");
 	tensors->data_start = sizeof(length) + length;
 	if (tensors->data_start > file_size)
 		return fail("%s: truncated in its header", path);
 
 	text = xcalloc(length, 1);
 	if (!read_at(tensors, sizeof(length), text, length))
-		tensors->header = json_file_parse(path, text, length);
+		tensors->header = json_parse_strictly(path, text, length);
 	free(text);
 	if (!tensors->header)
 		return STATUS_FAILED;
@@ -159,8 +161,8 @@ static int check_shape(const char *path, const char *name, json_t *shape, u32 ro
 	return status;
 }
 
-int safetensors_load(const struct safetensors *tensors, const char *name, u32 rows, u32 columns,
-		     struct matrix *matrix)
+int safetensors_find(const struct safetensors *tensors, const char *name, u32 rows, u32 columns,
+		     struct stored_matrix *stored)
 {
 	static const char * const dtypes[] = {
 		[ELEMENT_F16] = "F16", [ELEMENT_BF16] = "BF16", [ELEMENT_F32] = "F32",
@@ -183,6 +185,18 @@ int safetensors_load(const struct safetensors *tensors, const char *name, u32 ro
 	    size != (u64)(entry.end - entry.start))
 		return fail("%s: inconsistent: the data_offsets of %s do not fit its shape",
 			    tensors->path, name);
-	*matrix = matrix_create(type, rows, columns);
-	return read_at(tensors, tensors->data_start + entry.start, matrix->data, size);
+	*stored = (struct stored_matrix){
+		tensors, tensors->data_start + entry.start, type, rows, columns
+	};
+	return STATUS_OK;
+}
+
+int stored_matrix_read(const struct stored_matrix *stored, u32 first, u32 count,
+		       struct matrix *matrix)
+{
+	const size_t row_size = stored->columns * element_size(stored->type);
+
+	*matrix = matrix_create(stored->type, count, stored->columns);
+	return read_at(stored->source, stored->offset + first * row_size, matrix->data,
+		       count * row_size);
 }

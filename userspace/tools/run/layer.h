@@ -3,14 +3,9 @@
 #ifndef SALVO_LAYER_H
 #define SALVO_LAYER_H
 
+#include "shapes.h"
 #include "tools/formats/matrix.h"
-#include "tools/formats/model_config.h"
-
-/* What lies before the attention itself, and what lies behind it. */
-enum model_part {
-	PART_ATTENTION_FRONT,
-	PART_FEED_FORWARD,
-};
+#include "tools/formats/tensors.h"
 
 struct projection {
 	/* [outputs, inputs] */
@@ -18,7 +13,7 @@ struct projection {
 	struct matrix bias;
 };
 
-/* Only the tensors of @part are present. */
+/* Only the tensors of @part, which is one half of the layer, are present. */
 struct layer {
 	struct model_config config;
 	enum model_part part;
@@ -28,17 +23,14 @@ struct layer {
 	struct projection output, gate, up, down;
 };
 
-#define DEFAULT_SHAPE	"qwen3-0.6b"
-#define SHAPE_NAMES	"qwen3-0.6b, smollm2-135m, qwen2.5-0.5b or llama-3.2-1b"
-
-/* The settings of one of SHAPE_NAMES, or NULL. */
-const struct model_config *layer_shape(const char *name);
+/* Where the layer keeps @id, or NULL if its part or its model has no such tensor. */
+struct matrix *layer_tensor(struct layer *layer, enum tensor_id id);
 
 void layer_seed(struct layer *layer, enum model_part part, const struct model_config *config,
 		u64 *state);
 
 /* Returns STATUS_OK, or prints the cause and fails. Call layer_free() whatever the result. */
-int layer_load(struct layer *layer, enum model_part part, const char *folder, u32 index);
+int layer_load(struct layer *layer, const char *path, const struct model_use *use);
 
 void layer_free(struct layer *layer);
 

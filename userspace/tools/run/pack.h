@@ -19,6 +19,10 @@ struct salvo_weights *pack_projection(struct salvo_device *device,
 struct salvo_rope *create_rope(const struct rope_config *config, u32 head_dim,
 			       enum salvo_pairing pairing);
 
+/* The same for heads that heads_arrange() has brought to @width. */
+struct salvo_rope *create_padded_rope(const struct rope_config *config, u32 head_dim, u32 width,
+				      enum salvo_pairing pairing);
+
 /* @packed starts zeroed. Call packed_layer_free() whatever the result. */
 bool pack_layer(struct salvo_device *device, const struct layer *layer,
 		struct packed_layer *packed);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "heads.h"
 #include "pass.h"
 #include "reference.h"
 #include "seeded.h"
@@ -104,6 +105,24 @@ static u16 *token_row(const struct matrix *matrix, u32 token)
 	return (u16 *)matrix->data + (size_t)token * matrix->columns;
 }
 
+static int read_output(struct pass *pass, u32 index, u32 first)
+{
+	const struct model_config *config = &pass->layer->config;
+	const u32 width = padded_head_dim(config->head_dim);
+	const size_t heads = (size_t)pass->batch * pass->outputs[index].columns / config->head_dim;
+	u16 *rows = token_row(&pass->outputs[index], first), *arranged;
+	int result;
+
+	if (pass->layer->part != PART_ATTENTION_FRONT ||
+	    !heads_need_arranging(config, width, TENSOR_Q + index))
+		return salvo_tensor_read(pass->output_tensors[index], rows, SALVO_F16, 0);
+	arranged = xcalloc(heads * width, sizeof(*arranged));
+	result = salvo_tensor_read(pass->output_tensors[index], arranged, SALVO_F16, 0);
+	heads_restore(config, width, TENSOR_Q + index, arranged, heads, rows);
+	free(arranged);
+	return result;
+}
+
 static int run_batch(struct pass *pass, u32 first)
 {
 	for (u32 i = 0; i < PASS_MAX_INPUTS && pass->inputs[i].data; i++) {
@@ -116,8 +135,7 @@ static int run_batch(struct pass *pass, u32 first)
 	    salvo_chain_run(pass->chain))
 		return -1;
 	for (u32 i = 0; i < pass_output_count(pass); i++)
-		if (salvo_tensor_read(pass->output_tensors[i], token_row(&pass->outputs[i], first),
-				      SALVO_F16, 0))
+		if (read_output(pass, i, first))
 			return -1;
 	return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "reference.h"
 #include "tools/common/alloc.h"
+#include "tools/formats/rope_angles.h"
 
 static double dot(const double *a, const double *b, size_t count)
 {
@@ -57,25 +58,18 @@ void reference_project(const struct projection *projection, const double *rows, 
 
 double reference_frequency(const struct rope_config *rope, u32 head_dim, u32 pair)
 {
-	double frequency = pow(rope->theta, -2.0 * pair / head_dim), turns, kept;
-
-	if (!rope->factor)
-		return frequency;
-	/* Llama 3 slows the pairs that turn little over the original context, gradually. */
-	turns = rope->original_positions * frequency / (2 * M_PI);
-	kept = (turns - rope->low_freq_factor) / (rope->high_freq_factor - rope->low_freq_factor);
-	kept = fmin(fmax(kept, 0), 1);
-	return frequency * (kept + (1 - kept) / rope->factor);
+	return rope_frequency(rope, head_dim, pair);
 }
 
 void reference_rope(const struct rope_config *rope, double *row, u32 heads, u32 head_dim,
 		    u64 position)
 {
-	const u32 half = head_dim / 2;
+	const u32 half = (head_dim - rope->unturned) / 2;
+	const double magnitude = rope->magnitude ?: 1;
 
 	for (u32 pair = 0; pair < half; pair++) {
 		double angle = position * reference_frequency(rope, head_dim, pair);
-		double cosine = cos(angle), sine = sin(angle);
+		double cosine = magnitude * cos(angle), sine = magnitude * sin(angle);
 
 		for (double *at = row + pair; at < row + heads * head_dim; at += head_dim) {
 			double low = at[0], high = at[half];

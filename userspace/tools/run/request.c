@@ -11,8 +11,9 @@ static const char usage[] =
 	"usage: salvo run [OPTION]...\n"
 	"Run RMSNorm -> MatMul -> RoPE on the NPU as one job, and compare it with float64.\n"
 	"\n"
-	"  --model DIR       a Hugging Face folder of a Llama, Qwen2 or Qwen3 model\n"
+	"  --model DIR       a Hugging Face folder of a Llama, Mistral, Qwen or Phi-3 model\n"
 	"  --layer N         its layer (default 0)\n"
+	"  --ignore NAME     a setting or tensor of it that changes nothing; may be repeated\n"
 	"  --shape NAME      without --model, seeded weights in the shapes of\n"
 	"                    " SHAPE_NAMES "\n"
 	"  --input X.npy     hidden states, [tokens, hidden]\n"
@@ -30,7 +31,7 @@ static const char usage[] =
 
 enum {
 	MODEL, LAYER, SHAPE, INPUT, TOKENS, SEED, POSITION, OUTPUT, PART, ATTENTION, DISPATCH, CORE,
-	SPREAD, REPEAT, CHECK_TOKENS,
+	SPREAD, REPEAT, CHECK_TOKENS, IGNORE,
 };
 
 static const struct option options[] = {
@@ -49,6 +50,7 @@ static const struct option options[] = {
 	{ "spread", no_argument, NULL, SPREAD },
 	{ "repeat", required_argument, NULL, REPEAT },
 	{ "check-tokens", required_argument, NULL, CHECK_TOKENS },
+	{ "ignore", required_argument, NULL, IGNORE },
 	{ 0 }
 };
 
@@ -79,6 +81,17 @@ static int take_core(struct request *request, const struct option *option, const
 	return status;
 }
 
+static int take_ignored(struct request *request, const char *value)
+{
+	for (size_t i = 0; i < MAX_IGNORED; i++) {
+		if (!request->ignored[i]) {
+			request->ignored[i] = value;
+			return STATUS_OK;
+		}
+	}
+	return usage_error("", "--ignore can be given %d times; use * in a name", MAX_IGNORED);
+}
+
 static int take(void *context, const struct option *option, const char *value)
 {
 	struct request *request = context;
@@ -89,10 +102,12 @@ static int take(void *context, const struct option *option, const char *value)
 		return take_path(option, value, &request->model);
 	case LAYER:
 		return option_number(option, value, 0, UINT32_MAX, &request->layer);
+	case IGNORE:
+		return take_ignored(request, value);
 	case SHAPE:
 		request->shape = value;
 		if (!layer_shape(value))
-			return usage_error("", "--shape takes " SHAPE_NAMES ", not '%s'", value);
+			return usage_error("", "--shape '%s' is none of " SHAPE_NAMES, value);
 		return STATUS_OK;
 	case INPUT:
 		return take_path(option, value, &request->inputs[0]);
@@ -133,6 +148,8 @@ static const char *find_conflict(const struct request *request)
 		return "--shape and --model exclude each other";
 	if (!request->model && given & BIT(LAYER))
 		return "--layer needs --model";
+	if (!request->model && given & BIT(IGNORE))
+		return "--ignore needs --model";
 	if (request->inputs[0] && given & BIT(TOKENS))
 		return "--tokens and --input exclude each other";
 	if (!feed_forward && request->inputs[1])

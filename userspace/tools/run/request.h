@@ -5,9 +5,13 @@
 
 #include "pass.h"
 
+#define MAX_IGNORED 64
+
 struct request {
 	const char *model;
 	u32 layer;
+	/* A NULL ends it. */
+	const char *ignored[MAX_IGNORED + 1];
 	const char *shape;
 	enum model_part part;
 	const char *inputs[PASS_MAX_INPUTS];
