@@ -7,6 +7,8 @@ import shutil
 
 import numpy as np
 import pytest
+from decoders import Decoder, two_layers
+from layers import Layer
 
 
 def made_up(shape, seed):
@@ -42,10 +44,35 @@ def w8a8():
     return made_up((2, 100), 2) @ made_up((3, 100), 1).T
 
 
+def generate():
+    state = 1
+
+    def draw(*shape):
+        nonlocal state
+        values = [(state := (state * 1664525 + 1013904223) % 2**32) for _ in range(np.prod(shape))]
+        return (np.reshape(values, shape) >> 24) / 512 + (0.75 if len(shape) == 1 else -0.25)
+
+    shapes = {"input_layernorm": [128]}
+    shapes |= {f"self_attn.{name}_proj": [64 if name in "kv" else 128, 128] for name in "qkvo"}
+    shapes |= {"post_attention_layernorm": [128], "mlp.gate_proj": [192, 128]}
+    shapes |= {"mlp.up_proj": [192, 128], "mlp.down_proj": [128, 192]}
+    ends = {"norm": [128], "lm_head": [100, 128], "embed_tokens": [100, 128]}
+    settings = two_layers("llama", 128, 2, 1, 64, rms_norm_eps=1e-5, rope_theta=1e4)
+    *layers, last = (
+        Layer(settings, {f"{name}.weight": draw(*shape) for name, shape in group.items()})
+        for group in (shapes, shapes, ends)
+    )
+    ids = [3, 14, 15, 92]
+    while len(ids) <= 12:
+        ids.append(Decoder(settings, layers, last).logits(ids, len(ids)).argmax())
+    return np.array(ids[4:])
+
+
 # What an example prints: a text, or numbers and their tolerance as a share of the largest.
 EXAMPLES = {
     "attention_front": (attention_front, 4e-3),
     "feed_forward": (feed_forward, 4e-3),
+    "generate": (generate, 0),
     "softmax": (softmax, 2e-3),
     "w8a8": (w8a8, 1e-2),
     "many_handles": "3 handles: 32\n",
@@ -101,7 +128,9 @@ def test_builds_outside_the_checkout(compiler, top, build, tmp_path, run, sim):
 
 def test_exports_exactly_the_header(top, build, run):
     library = build / "lib/libsalvo.so"
-    header = re.sub(r"/\*.*?\*/", "", (top / "userspace/lib/include/salvo.h").read_text(), flags=re.S)
+    header = re.sub(
+        r"/\*.*?\*/", "", (top / "userspace/lib/include/salvo.h").read_text(), flags=re.S
+    )
     symbols = run("nm", "-D", library).stdout
     exported = re.findall(r" [B-TV-Z] (\S+)", symbols)
     assert all(re.search(r"@@SALVO_[\d.]+$", name) for name in exported)

@@ -71,6 +71,7 @@ FAMILIES = {
     ),
     "heads of 100 with bias": (config("qwen2", 200, 2, 1, 100, rope_scaling=YARN), 5),
     "heads of 72 with norms": (config("qwen3", 64, 3, 1, 72, attention_bias=True), 5),
+    "heads of 16 with norms": (config("qwen3", 64, 4, 2, 16), 5),
     "heads of 8": (config("llama", 64, 8, 4, 8, rope_scaling=LLAMA3_SCALING), 5),
     "hidden 8192": (config("llama", 8192, 1, 1, 64), 4),
     "llama3 scaling": (config("llama", 256, 4, 2, 64, rope_scaling=LLAMA3_SCALING), 7),
@@ -141,7 +142,7 @@ def test_overflow_fails_even_when_nothing_is_compared(run_layer):
     layer = make_layer(TINY)
     layer.weights["self_attn.v_proj.weight"] *= 2.0**16
     result = run_layer(layer, make_rows(1, 128), "--check-tokens", 0, status=1)
-    assert "v is not finite for token 0" in result.stderr
+    assert "overflowed: v_proj" in result.stderr
 
 
 def test_row_past_the_norms_range_is_refused(run_layer, tmp_path):
@@ -187,6 +188,8 @@ def test_seeded_run_names_the_model_and_its_stages(simulated):
 def test_seeded_shape(shape, part, simulated):
     text = simulated("run", "--shape", shape, "--part", part, "--tokens", 1).stdout
     assert field(text, "result").startswith("ok: 1 of 1")
+    milliseconds, rate = map(float, re.findall(r"[\d.]+", field(text, "estimate")))
+    assert milliseconds * rate == pytest.approx(1000, rel=0.02)
 
 
 def test_only_the_seed_changes_the_result(simulated, tmp_path):
@@ -249,4 +252,5 @@ def test_wrong_usage(args, salvo):
 def test_demo(run, top):
     text = run("make", "-C", top, "demo").stdout
     assert re.search(r"this runs on (the NPU|a software model)", text)
-    assert field(text, "result").startswith("ok")
+    assert len(re.findall(r"^result +ok", text, re.M)) == 2
+    assert " 1 job," in field(text, "token")

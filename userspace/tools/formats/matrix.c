@@ -51,6 +51,30 @@ void matrix_row(const struct matrix *matrix, u32 row, double *values)
 	}
 }
 
+void matrix_to_floats(const struct matrix *matrix, float *restrict values)
+{
+	const size_t count = (size_t)matrix->rows * matrix->columns;
+	const u16 *halves = matrix->data;
+
+	switch (matrix->type) {
+	case ELEMENT_F16:
+		for (size_t i = 0; i < count; i++)
+			values[i] = half_to_float(halves[i]);
+		break;
+	case ELEMENT_BF16:
+		for (size_t i = 0; i < count; i++)
+			values[i] = float_from_bits((u32)halves[i] << 16);
+		break;
+	case ELEMENT_F32:
+		memcpy(values, matrix->data, count * sizeof(*values));
+		break;
+	case ELEMENT_F64:
+		for (size_t i = 0; i < count; i++)
+			values[i] = ((const double *)matrix->data)[i];
+		break;
+	}
+}
+
 double *matrix_widen(const struct matrix *matrix)
 {
 	double *values = xcalloc((size_t)matrix->rows * matrix->columns, sizeof(*values));

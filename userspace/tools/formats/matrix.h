@@ -32,6 +32,9 @@ bool matrix_equal(const struct matrix *a, const struct matrix *b);
 /* Widen one row into @values, exactly. */
 void matrix_row(const struct matrix *matrix, u32 row, double *values);
 
+/* Convert every row into @values. */
+void matrix_to_floats(const struct matrix *matrix, float *values);
+
 /* Widen every row, into memory to free(). */
 double *matrix_widen(const struct matrix *matrix);
 

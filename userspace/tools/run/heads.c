@@ -7,10 +7,17 @@
 
 #define HEAD_STEP	16U
 #define SMALLEST_HEAD	32U
+/* What salvo_chain_rms_norm() needs. */
+#define LEAST_WIDTH_TIMES_EPS 0.000062
 
-u32 padded_head_dim(u32 head_dim)
+u32 padded_head_dim(const struct model_config *config)
 {
-	return max(ALIGN(head_dim, HEAD_STEP), SMALLEST_HEAD);
+	const double for_norm = ceil(LEAST_WIDTH_TIMES_EPS / config->eps);
+	u32 width = max(config->head_dim, SMALLEST_HEAD);
+
+	if (config->head_norm && for_norm > width && for_norm <= MAX_HEAD_SIZE)
+		width = for_norm;
+	return ALIGN(width, HEAD_STEP);
 }
 
 static bool is_turned(enum tensor_id id)

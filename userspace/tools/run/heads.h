@@ -9,8 +9,8 @@
 #include "tools/formats/matrix.h"
 #include "tools/formats/tensors.h"
 
-/* The head size at which a chain runs heads of @head_dim. */
-u32 padded_head_dim(u32 head_dim);
+/* The head size at which a chain runs the model's heads. */
+u32 padded_head_dim(const struct model_config *config);
 
 /* Whether tensor @id has to be changed for heads of @width. */
 bool heads_need_arranging(const struct model_config *config, u32 width, enum tensor_id id);

@@ -90,7 +90,7 @@ static struct salvo_front *pack_arranged(struct salvo_device *device, const stru
 
 static struct salvo_front *pack_front(struct salvo_device *device, const struct layer *layer)
 {
-	const u32 width = padded_head_dim(layer->config.head_dim);
+	const u32 width = padded_head_dim(&layer->config);
 	struct matrix copies[LAYER_TENSORS] = { 0 };
 	struct layer arranged = *layer;
 	struct salvo_front *front;

@@ -108,7 +108,7 @@ static u16 *token_row(const struct matrix *matrix, u32 token)
 static int read_output(struct pass *pass, u32 index, u32 first)
 {
 	const struct model_config *config = &pass->layer->config;
-	const u32 width = padded_head_dim(config->head_dim);
+	const u32 width = padded_head_dim(config);
 	const size_t heads = (size_t)pass->batch * pass->outputs[index].columns / config->head_dim;
 	u16 *rows = token_row(&pass->outputs[index], first), *arranged;
 	int result;

@@ -1,26 +1,28 @@
 // SPDX-License-Identifier: MIT
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "reference.h"
 #include "tools/common/alloc.h"
 #include "tools/formats/rope_angles.h"
 
+#define LANES 16
+
 static double dot(const double *a, const double *b, size_t count)
 {
-	/* Four sums, so that an addition need not wait for the one before it. */
-	double sums[4] = { 0 };
+	/* Several sums, so that an addition need not wait for the one before it. */
+	double sums[LANES] = { 0 }, total = 0;
 	size_t i = 0;
 
-	for (; i + 4 <= count; i += 4) {
-		sums[0] += a[i] * b[i];
-		sums[1] += a[i + 1] * b[i + 1];
-		sums[2] += a[i + 2] * b[i + 2];
-		sums[3] += a[i + 3] * b[i + 3];
-	}
+	for (; i + LANES <= count; i += LANES)
+		for (size_t lane = 0; lane < LANES; lane++)
+			sums[lane] += a[i + lane] * b[i + lane];
 	for (; i < count; i++)
-		sums[0] += a[i] * b[i];
-	return sums[0] + sums[1] + sums[2] + sums[3];
+		total += a[i] * b[i];
+	for (size_t lane = 0; lane < LANES; lane++)
+		total += sums[lane];
+	return total;
 }
 
 void reference_norm(double *rows, size_t count, const struct matrix *gain, double eps)
@@ -85,18 +87,29 @@ double reference_silu(double value)
 	return value / (1 + exp(-value));
 }
 
-static void finish_heads(const struct model_config *config, const struct matrix *gain, u32 heads,
-			 const u32 *positions, size_t count, double *rows)
+void reference_attend(double *query, const double *keys, const double *values, size_t count,
+		      size_t size, size_t stride)
 {
-	if (config->head_norm)
-		reference_norm(rows, count * heads, gain, config->eps);
-	for (size_t row = 0; row < count; row++)
-		reference_rope(&config->rope, rows + row * heads * config->head_dim, heads,
-			       config->head_dim, positions[row]);
+	double *scores = xcalloc(count, sizeof(*scores)), best = -INFINITY, sum = 0;
+
+	for (size_t seen = 0; seen < count; seen++) {
+		scores[seen] = dot(query, keys + seen * stride, size) / sqrt(size);
+		best = fmax(best, scores[seen]);
+	}
+	memset(query, 0, size * sizeof(*query));
+	for (size_t seen = 0; seen < count; seen++) {
+		const double odds = exp(scores[seen] - best);
+
+		sum += odds;
+		for (size_t i = 0; i < size; i++)
+			query[i] += odds * values[seen * stride + i];
+	}
+	for (size_t i = 0; i < size; i++)
+		query[i] /= sum;
+	free(scores);
 }
 
-void reference_attention_front(const struct layer *layer, double *x, const u32 *positions,
-			       size_t count, double * const *results)
+void reference_heads(const struct layer *layer, double *x, size_t count, double * const *results)
 {
 	const struct model_config *config = &layer->config;
 
@@ -104,8 +117,25 @@ void reference_attention_front(const struct layer *layer, double *x, const u32 *
 	reference_project(&layer->q, x, count, results[0]);
 	reference_project(&layer->k, x, count, results[1]);
 	reference_project(&layer->v, x, count, results[2]);
-	finish_heads(config, &layer->q_gain, config->heads, positions, count, results[0]);
-	finish_heads(config, &layer->k_gain, config->kv_heads, positions, count, results[1]);
+	if (config->head_norm) {
+		reference_norm(results[0], count * config->heads, &layer->q_gain, config->eps);
+		reference_norm(results[1], count * config->kv_heads, &layer->k_gain, config->eps);
+	}
+}
+
+void reference_attention_front(const struct layer *layer, double *x, const u32 *positions,
+			       size_t count, double * const *results)
+{
+	const struct model_config *config = &layer->config;
+	const u32 size = config->head_dim;
+
+	reference_heads(layer, x, count, results);
+	for (size_t row = 0; row < count; row++) {
+		reference_rope(&config->rope, results[0] + row * config->heads * size,
+			       config->heads, size, positions[row]);
+		reference_rope(&config->rope, results[1] + row * config->kv_heads * size,
+			       config->kv_heads, size, positions[row]);
+	}
 }
 
 void reference_feed_forward(const struct layer *layer, double *x, const double *attention,

@@ -20,7 +20,14 @@ void reference_rope(const struct rope_config *rope, double *row, u32 heads, u32 
 
 double reference_silu(double value);
 
-/* @x is [count, hidden], and is overwritten. @results are Q, K and V. */
+/* Replace a @query of @size by what it finds in @count keys and values, which lie @stride apart. */
+void reference_attend(double *query, const double *keys, const double *values, size_t count,
+		      size_t size, size_t stride);
+
+/* @x is [count, hidden], and is overwritten. @results are Q, K and V, before RoPE. */
+void reference_heads(const struct layer *layer, double *x, size_t count, double * const *results);
+
+/* The same, and then RoPE. */
 void reference_attention_front(const struct layer *layer, double *x, const u32 *positions,
 			       size_t count, double * const *results);
 

@@ -15,7 +15,12 @@ struct request {
 	const char *shape;
 	enum model_part part;
 	const char *inputs[PASS_MAX_INPUTS];
+	const char *ids;
 	u32 tokens;
+	/* Zero for all the ids. */
+	u32 prefill;
+	u32 generate;
+	enum salvo_type weights;
 	u32 position;
 	u32 seed;
 	const char *output;

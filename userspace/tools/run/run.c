@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "run_layer.h"
+#include "run_model.h"
 #include "tools/common/options.h"
 
 int run_command(int argc, char **argv)
@@ -9,5 +10,5 @@ int run_command(int argc, char **argv)
 
 	if (status != OPTIONS_PARSED)
 		return status;
-	return run_layer_part(&request);
+	return request.part == PART_MODEL ? run_whole_model(&request) : run_layer_part(&request);
 }

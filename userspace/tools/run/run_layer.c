@@ -112,7 +112,7 @@ static void print_work(const struct request *request, const struct pass *pass)
 static void print_chain(const struct pass *pass)
 {
 	const struct salvo_chain_info *info = salvo_chain_get_info(pass->chain);
-	const u32 tokens = pass->inputs[0].rows;
+	const u32 tokens = pass->inputs[0].rows, batches = DIV_ROUND_UP(tokens, pass->batch);
 
 	printf("\n  %-20s%-12s%6s\n", "stage", "operation", "tasks");
 	for (u32 i = 0; i < info->stages; i++) {
@@ -125,7 +125,8 @@ static void print_chain(const struct pass *pass)
 		    info->jobs, plural(info->jobs), info->kicks, plural(info->kicks));
 	if (pass->batch < tokens)
 		print_field("batches", "%u of %u tokens, to keep each within the driver's limits",
-			    DIV_ROUND_UP(tokens, pass->batch), pass->batch);
+			    batches, pass->batch);
+	print_estimate(info->estimate_us * batches, tokens);
 	fflush(stdout);
 }
 
