@@ -9,7 +9,7 @@
 #define HEAD_DIM	64
 #define INTERMEDIATE	192
 #define VOCABULARY	100
-#define CONTEXT		12
+#define CONTEXT		11
 
 static void check(int failed)
 {

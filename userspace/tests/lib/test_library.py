@@ -63,7 +63,7 @@ def generate():
         for group in (shapes, shapes, ends)
     )
     ids = [3, 14, 15, 92]
-    while len(ids) <= 12:
+    while len(ids) <= 11:
         ids.append(Decoder(settings, layers, last).logits(ids, len(ids)).argmax())
     return np.array(ids[4:])
 

@@ -24,7 +24,7 @@ def on_fake_node(build, *arguments):
 
 def in_lab(share, commands):
     script = " && ".join(shlex.join(["salvo", *map(str, words)]) for words in commands)
-    return run(LAB, "--kernel", "latest", "--share", share, "--", "sh", "-c", script)
+    return run(LAB, "--kernel", "debian-6.12", "--share", share, "--", "sh", "-c", script)
 
 
 def copy_model(model, copy):
