@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,9 +13,13 @@
 /* Rounds past TRIAL_ROUNDS start only within this time, which matters on a model. */
 #define MAX_SECONDS 1
 
-void outcome_note_failure(struct outcome *outcome)
+static void outcome_note_failure(struct outcome *outcome)
 {
-	snprintf(outcome->failure, sizeof(outcome->failure), "%s", salvo_last_error());
+	/* No trial comes near fp16's limit, so an overflow is only a wrong result. */
+	if (errno == ERANGE)
+		outcome->accuracy.error = INFINITY;
+	else
+		snprintf(outcome->failure, sizeof(outcome->failure), "%s", salvo_last_error());
 }
 
 bool outcome_is_right(const struct outcome *outcome)

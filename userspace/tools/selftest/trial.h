@@ -65,8 +65,6 @@ struct outcome try_w8a8(struct salvo_device *device);
 struct outcome try_layer(struct salvo_device *device, const struct layer *layer, u32 core_mask,
 			 u32 flags);
 
-/* Keeps libsalvo's latest message. */
-void outcome_note_failure(struct outcome *outcome);
 bool outcome_is_right(const struct outcome *outcome);
 
 /* One of each operation that libsalvo offers, ending in an entry with no name. */
