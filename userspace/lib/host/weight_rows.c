@@ -106,7 +106,7 @@ float weights_peak(const struct salvo_weights *weights, u32 first, u32 end, floa
 	float peak = 0;
 
 	for (u32 i = first; i < end; i++)
-		peak = fmaxf(peak, weights->lengths[i] * length +
-			     (weights->bias ? fabsf(half_to_float(weights->bias[i])) : 0));
+		peak = max(peak, weights->lengths[i] * length +
+			   (weights->bias ? fabsf(half_to_float(weights->bias[i])) : 0));
 	return peak;
 }
