@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * job_cost [SAMPLES]: the cost of a job on rocket and on salvo, in one boot of the lab. Under
- * --icount a nanosecond is an instruction. Prints CSV.
+ * job_cost [SAMPLES [tokens]]: the cost of a job on rocket and on salvo, in one boot of the lab.
+ * Under --icount a nanosecond is an instruction. Prints CSV.
  */
 
 #include <errno.h>
@@ -14,9 +14,11 @@
 #include "../common/sum.h"
 #include "../common/system.h"
 #include "on_rocket.h"
+#include "tools/bench/tokens.h"
 #include "tools/run/pass.h"
 
 #define WARM_UP		20
+#define TOKEN_SAMPLES	10
 #define UNRELATED	10000
 #define SYNC_BYTES	4096
 
@@ -30,12 +32,12 @@ static double per_step(const char *counter)
 }
 
 /* The mean, so that deferred work such as freeing counts too. */
-static void measure(const char *name, u32 tasks, step_fn *step, void *state)
+static void measure(const char *name, u32 tasks, double estimate_us, step_fn *step, void *state)
 {
 	long calls;
 	s64 cost;
 
-	for (int i = 0; i < WARM_UP; i++)
+	for (int i = 0; i < min(samples, WARM_UP); i++)
 		step(state);
 	lab("clear");
 	calls = system_calls;
@@ -45,9 +47,10 @@ static void measure(const char *name, u32 tasks, step_fn *step, void *state)
 	cost = now_ns() - cost;
 	calls = system_calls - calls;
 
-	printf("%s,%s,%u,%lld,%g,%g,%g,%g\n", on_rocket ? "rocket" : "salvo", name, tasks,
+	printf("%s,%s,%u,%lld,%g,%g,%g,%g,", on_rocket ? "rocket" : "salvo", name, tasks,
 	       (long long)cost / samples, per_step("irqs"), per_step("mmio"), per_step("mmu"),
 	       (double)calls / samples);
+	printf(estimate_us ? "%.0f\n" : "\n", estimate_us);
 	fflush(stdout);
 }
 
@@ -90,7 +93,7 @@ static void measure_sum(const char *name, int fd, u32 tasks)
 		buffer_close(fd, &job.sum.buffers[slot]);
 	}
 
-	measure(name, tasks, submit_and_wait, &job);
+	measure(name, tasks, 0, submit_and_wait, &job);
 	must(sum_matches(&job.sum, job.shared.data + SLOT_OUT * SUM_TASK_BYTES) ? 0 : -EBADMSG);
 	buffer_close(fd, &job.shared);
 }
@@ -117,6 +120,7 @@ static void measure_front(const struct layer *layer)
 	struct accuracy found[PASS_MAX_OUTPUTS] = { 0 };
 	struct pass pass = { .layer = layer, .position = 1000 };
 	u64 seed = 1;
+	double estimate_us;
 	u32 tasks;
 
 	must(device ? salvo_device_set_dispatch(device, SALVO_DISPATCH_LINKED) : -1);
@@ -124,10 +128,11 @@ static void measure_front(const struct layer *layer)
 	must(pass_compile(&pass, device, &(struct salvo_chain_options){
 		.size = sizeof(struct salvo_chain_options), .core_mask = 1 }));
 	tasks = salvo_chain_get_info(pass.chain)->tasks;
+	estimate_us = on_rocket ? 0 : salvo_chain_get_info(pass.chain)->estimate_us;
 
 	must(pass_run(&pass));
-	measure("front", tasks, front_step, &pass);
-	measure("front-with-copies", tasks, front_step_with_copies, &pass);
+	measure("front", tasks, estimate_us, front_step, &pass);
+	measure("front-with-copies", tasks, estimate_us, front_step_with_copies, &pass);
 	pass_check(&pass, 1, found);
 	for (u32 i = 0; i < pass_output_count(&pass); i++)
 		must(found[i].error <= pass_bound(&pass).error ? 0 : -EBADMSG);
@@ -153,8 +158,8 @@ static void measure_scaling(int fd)
 	struct synced small = { fd, buffer_create(fd, SYNC_BYTES) };
 	struct synced large = { fd, buffer_create(fd, 256 << 20) };
 
-	measure("sync-small", 0, sync_the_end, &small);
-	measure("sync-large", 0, sync_the_end, &large);
+	measure("sync-small", 0, 0, sync_the_end, &small);
+	measure("sync-large", 0, 0, sync_the_end, &large);
 	for (int i = 0; i < UNRELATED; i++)
 		buffer_create(fd, 1);
 	measure_sum("crowded", fd, 1);
@@ -173,6 +178,55 @@ static void measure_driver(const struct layer *layer)
 	close(fd);
 }
 
+static void token_step(void *feeder)
+{
+	must(feeder_step(feeder));
+}
+
+/* Returns its number of tasks. */
+static u32 measure_token(const char *name, struct whole_options options)
+{
+	struct salvo_device *device = salvo_device_open(NULL);
+	struct salvo_feed_cost cost;
+	struct feeder feeder;
+
+	must(feeder_init(&feeder, device, layer_shape("qwen3-0.6b"), options) ? -EIO : 0);
+	feeder_set(&feeder, 1);
+	must(feeder_estimate(&feeder, NULL, &cost));
+	measure(name, cost.tasks, cost.estimate_us, token_step, &feeder);
+	feeder_free(&feeder);
+	salvo_device_close(device);
+	return cost.tasks;
+}
+
+static void load_driver(const char *command, bool rocket)
+{
+	must(system(command) ? -ENODEV : 0);
+	on_rocket = rocket;
+}
+
+/* Rocket cannot spread a job, so it runs as many of the smallest tasks, and converts no logits. */
+static void measure_tokens(void)
+{
+	static const struct {
+		const char *name;
+		struct whole_options options;
+	} cases[] = {
+		{ "token-int8", { .weights = SALVO_I8, .spread = true } },
+	};
+	u32 tasks[ARRAY_SIZE(cases)];
+	int fd;
+
+	samples = min(samples, TOKEN_SAMPLES);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		tasks[i] = measure_token(cases[i].name, cases[i].options);
+	load_driver("rmmod salvo && modprobe rocket", true);
+	fd = must(try_open_npu());
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		measure_sum(cases[i].name, fd, tasks[i]);
+	close(fd);
+}
+
 int main(int argc, char **argv)
 {
 	struct layer layer;
@@ -183,14 +237,14 @@ int main(int argc, char **argv)
 	layer_seed(&layer, PART_ATTENTION_FRONT, layer_shape("qwen3-0.6b"), &seed);
 	/* The device takes no time: it interrupts as soon as it is kicked. */
 	lab_task_ns(0);
-	puts("driver,case,tasks,instructions,irqs,mmio,mmu,system_calls");
+	puts("driver,case,tasks,instructions,irqs,mmio,mmu,system_calls,estimate_us");
 
-	must(system("modprobe rocket") ? -ENODEV : 0);
-	on_rocket = true;
+	load_driver("modprobe rocket", true);
 	measure_driver(&layer);
 
-	must(system("rmmod rocket && modprobe salvo") ? -ENODEV : 0);
-	on_rocket = false;
+	load_driver("rmmod rocket && modprobe salvo", false);
 	measure_driver(&layer);
+	if (argc > 2)
+		measure_tokens();
 	return 0;
 }

@@ -21,7 +21,7 @@
 #include "salvo_image.h"
 
 #define MAX_HANDLES	256
-#define MAX_TASKS	1024
+#define MAX_TASKS	16384
 #define POINTER(address) ((void *)(uintptr_t)(address))
 
 bool on_rocket;

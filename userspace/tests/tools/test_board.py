@@ -135,7 +135,7 @@ def test_wait_chain_needs_the_module_parameter(simulated):
 
 
 def test_bench_covers_every_case(simulated):
-    text = simulated("bench", "--time", 0).stdout
+    text = simulated("bench", "--time=0", "--only=jobs", "--only=fronts", "--only=moves").stdout
     line = r"^  +(\S.*?) +(linked|stepped|CPU) +(?:200|-) +(\d+|-)(?: +\d+\.\d){3}$"
     rows = re.findall(line, text, re.M)
     for mode in ("linked", "stepped"):

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "cpu_front.h"
+#include "tokens.h"
+#include "tools/board/tuning.h"
 #include "tools/common/alloc.h"
 #include "tools/common/device.h"
 #include "tools/common/options.h"
@@ -14,14 +16,25 @@
 #define WEIGHT_COLUMNS	1024
 
 static const char usage[] =
-	"usage: salvo bench [--time MS]\n"
-	"Time jobs on the NPU in each dispatch mode, beside the CPU's norm and RoPE.\n"
+	"usage: salvo bench [OPTION]...\n"
+	"Time jobs on the NPU in each dispatch mode, beside the CPU's norm and RoPE. Then time whole\n"
+	"tokens, beside their estimates.\n"
 	"\n"
-	"  --time MS  how long to repeat each case (default 500)\n";
+	"  --time MS         how long to repeat each case (default 500)\n"
+	"  --only PART       jobs, fronts, moves or tokens; may be repeated\n"
+	"For whole tokens:\n"
+	"  --shape NAME      " SHAPE_NAMES "\n"
+	"  --weights TYPE    only fp16 or int8\n"
+	"  --tokens N        only this many at once: a step of 1 to 8, or a prompt of up to 128\n";
+
+enum section { SECTION_JOBS, SECTION_FRONTS, SECTION_MOVES, SECTION_TOKENS, SECTIONS };
 
 struct bench {
 	struct salvo_device *device;
 	double seconds;
+	/* One bit for each enum section that was asked for. */
+	u32 sections;
+	struct token_cases token_cases;
 	/* The mode of the lines being printed. */
 	enum salvo_dispatch dispatch;
 };
@@ -273,37 +286,92 @@ static int bench_moves(struct bench *bench)
 	return result;
 }
 
+static bool wants(const struct bench *bench, enum section section)
+{
+	return !bench->sections || bench->sections & BIT(section);
+}
+
+static int bench_fronts(struct bench *bench)
+{
+	return bench_front(bench, "qwen3-0.6b", 1) ?: bench_front(bench, "qwen3-0.6b", 64) ?:
+	       bench_front(bench, "smollm2-135m", 1) ?: bench_front(bench, "smollm2-135m", 64);
+}
+
 static int run_all(struct bench *bench)
 {
 	print_device(bench->device);
 	if (print_hardware(bench->device) || print_dispatch(bench->device))
 		return STATUS_FAILED;
-	if (bench_small_jobs(bench) ||
-	    bench_front(bench, "qwen3-0.6b", 1) || bench_front(bench, "qwen3-0.6b", 64) ||
-	    bench_front(bench, "smollm2-135m", 1) || bench_front(bench, "smollm2-135m", 64) ||
-	    bench_moves(bench))
+	print_tuning(stdout);
+	if ((wants(bench, SECTION_JOBS) && bench_small_jobs(bench)) ||
+	    (wants(bench, SECTION_FRONTS) && bench_fronts(bench)) ||
+	    (wants(bench, SECTION_MOVES) && bench_moves(bench)))
 		return fail_in_library();
+	if (wants(bench, SECTION_TOKENS) &&
+	    bench_tokens(bench->device, &bench->token_cases, bench->seconds))
+		return STATUS_FAILED;
 	putchar('\n');
 	print_field("note", "times on a modelled NPU say nothing about a board");
 	return STATUS_OK;
 }
 
-static int take(void *milliseconds, const struct option *option, const char *value)
+static int take_section(struct bench *bench, const char *value)
 {
-	return option_number(option, value, 0, 60000, milliseconds);
+	static const char *const names[SECTIONS] = { "jobs", "fronts", "moves", "tokens" };
+
+	for (enum section section = 0; section < SECTIONS; section++) {
+		if (!strcmp(value, names[section])) {
+			bench->sections |= BIT(section);
+			return STATUS_OK;
+		}
+	}
+	return usage_error("", "--only takes jobs, fronts, moves or tokens, not '%s'", value);
+}
+
+static int take(void *context, const struct option *option, const char *value)
+{
+	struct bench *bench = context;
+	struct token_cases *cases = &bench->token_cases;
+	u32 milliseconds;
+
+	switch (option->val) {
+	case 'o':
+		return take_section(bench, value);
+	case 's':
+		cases->shape = value;
+		return layer_shape(value) ? STATUS_OK :
+					    usage_error(usage, "no shape is named '%s'", value);
+	case 'w':
+		cases->weights = !strcmp(value, "int8") ? SALVO_I8 : SALVO_F16;
+		if (cases->weights == SALVO_I8 || !strcmp(value, "fp16"))
+			return STATUS_OK;
+		return usage_error("", "--weights takes fp16 or int8, not '%s'", value);
+	case 'n':
+		return option_number(option, value, 1, BENCH_CONTEXT, &cases->tokens);
+	default:
+		if (option_number(option, value, 0, 60000, &milliseconds))
+			return STATUS_USAGE;
+		bench->seconds = milliseconds / 1e3;
+		return STATUS_OK;
+	}
 }
 
 int bench_command(int argc, char **argv)
 {
-	static const struct option options[] = { { "time", required_argument, NULL, 0 }, { 0 } };
+	static const struct option options[] = {
+		{ "time", required_argument, NULL, 't' },
+		{ "only", required_argument, NULL, 'o' },
+		{ "shape", required_argument, NULL, 's' },
+		{ "weights", required_argument, NULL, 'w' },
+		{ "tokens", required_argument, NULL, 'n' },
+		{ 0 }
+	};
 	static const struct option_parser parser = { usage, options, take };
-	struct bench bench = { 0 };
-	u32 milliseconds = 500;
-	int status = parse_options(&parser, &milliseconds, argc, argv);
+	struct bench bench = { .seconds = 0.5, .token_cases.shape = DEFAULT_SHAPE };
+	int status = parse_options(&parser, &bench, argc, argv);
 
 	if (status != OPTIONS_PARSED)
 		return status;
-	bench.seconds = milliseconds / 1e3;
 	bench.device = open_npu();
 	status = bench.device ? run_all(&bench) : STATUS_FAILED;
 	salvo_device_close(bench.device);

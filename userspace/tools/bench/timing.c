@@ -6,6 +6,8 @@
 #include "tools/common/clock.h"
 
 #define MIN_STEPS	3
+/* A step this long is steady enough to be timed once. */
+#define LONG_STEP	1.0
 #define MAX_STEPS	100000
 
 static int by_value(const void *left, const void *right)
@@ -22,14 +24,16 @@ int time_steps(int (*step)(void *context), void *context, double seconds, struct
 	const double cpu_start = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	double now = clock_seconds(CLOCK_MONOTONIC);
 	const double end = now + seconds;
-	u32 steps = 0;
+	u32 steps = 0, wanted = MIN_STEPS;
 
-	while (!result && steps < MAX_STEPS && (steps < MIN_STEPS || now < end)) {
+	while (!result && steps < MAX_STEPS && (steps < wanted || now < end)) {
 		const double start = now;
 
 		result = step(context);
 		now = clock_seconds(CLOCK_MONOTONIC);
 		times[steps++] = now - start;
+		if (now - start > LONG_STEP)
+			wanted = 1;
 	}
 	if (!result) {
 		timing->cpu = (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - cpu_start) / steps;

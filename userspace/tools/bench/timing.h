@@ -16,7 +16,7 @@ struct timing {
 	u32 tasks;
 };
 
-/* Call @step once unmeasured, and then for about @seconds but at least three times. */
+/* Call @step once unmeasured, and then for about @seconds but, if short, at least three times. */
 int time_steps(int (*step)(void *context), void *context, double seconds, struct timing *timing);
 
 /* Time the job of @count adds, each of the one before, in the device's present dispatch mode. */
