@@ -2,6 +2,7 @@
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "sysfs.h"
 #include "tuning.h"
@@ -140,6 +141,10 @@ static void print_interrupts(FILE *out)
 
 void print_tuning(FILE *out)
 {
+	if (access(CPUS, F_OK)) {
+		fprintf(out, "tuning    unknown without /sys\n");
+		return;
+	}
 	print_npu_range(out);
 	print_dram(out);
 	print_cpus(out);
