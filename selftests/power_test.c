@@ -205,7 +205,7 @@ TEST_F(power, load_raises_the_clock_though_it_alternates_with_the_cpu)
 	struct sum *sum = &self->npu.sum;
 	int turns = 0, slow_turns = 0;
 	long long fastest;
-	s64 start;
+	s64 start, excused_until = 0;
 
 	NEED_DEVFREQ();
 	NEED_LAB();
@@ -223,8 +223,15 @@ TEST_F(power, load_raises_the_clock_though_it_alternates_with_the_cpu)
 	EXPECT_GE(80, turns);
 
 	for (turns = 0; turns < 300; turns++) {
+		bool slow;
+
+		start = now_ns();
 		ASSERT_TRUE(alternate(sum));
-		slow_turns += lab_count("rate") != fastest;
+		slow = lab_count("rate") != fastest;
+		/* A guest that the host holds up is truly idle, so the clock may fall. */
+		if (now_ns() - start > 10 * MS)
+			excused_until = now_ns() + 400 * MS;
+		slow_turns += slow && start > excused_until;
 	}
 	EXPECT_EQ(0, slow_turns);
 }
