@@ -160,7 +160,7 @@ void report_keep_case(const char *name, enum salvo_dispatch dispatch)
 	if (status < 0) {
 		puts("none could be recorded");
 	} else {
-		fputs(folder + (slash ? slash + 1 - report.cases : 0), stdout);
+		fputs(slash ? folder + (slash + 1 - report.cases) : folder, stdout);
 		if (status == STATUS_OK)
 			fputs(", though this second run was right", stdout);
 		putchar('\n');
