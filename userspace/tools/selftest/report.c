@@ -142,7 +142,7 @@ static int record(const char *self, const char *name, const char *mode, const ch
 
 void report_keep_case(const char *name, enum salvo_dispatch dispatch)
 {
-	const char *mode = salvo_dispatch_name(dispatch), *slash;
+	const char *mode = salvo_dispatch_name(dispatch);
 	char *self, *folder;
 	int status = -1;
 
@@ -155,12 +155,11 @@ void report_keep_case(const char *name, enum salvo_dispatch dispatch)
 	if (self && !make_directories(report.cases))
 		status = record(self, name, mode, folder);
 
-	/* The rest of the path may name the user. */
-	slash = strrchr(report.cases, '/');
 	if (status < 0) {
 		puts("none could be recorded");
 	} else {
-		fputs(slash ? folder + (slash + 1 - report.cases) : folder, stdout);
+		/* The rest of the path may name the user. */
+		printf("%s/%s.%s", basename(report.cases), name, mode);
 		if (status == STATUS_OK)
 			fputs(", though this second run was right", stdout);
 		putchar('\n');
