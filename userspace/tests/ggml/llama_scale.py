@@ -35,8 +35,16 @@ def test_estimates_of_matmul(llama, qwen3):
 
 def test_estimates_of_token(llama, qwen3, simulated):
     prompt, step = prompt_and_step(llama, qwen3, "token")
-    print(f"step {step}: {1e6 / step['estimate_us']:.1f} tokens/s; prompt {prompt}")
-    assert step["jobs"] == 1
+    report = simulated(
+        *("run", "--part", "model", "--shape", "qwen3-0.6b", "--weights", "int8", "--spread"),
+        *("--tokens", 129, "--prefill", 128, "--check-tokens", 0),
+        npu=["task-ns=0"],
+        timeout=3600,
+    ).stdout
+    own = 1e3 * float(re.findall(r"^estimate +([\d.]+) ms", report, re.M)[1])
+    print(f"step {step}: {1e6 / step['estimate_us']:.1f} tokens/s, libsalvo's own {own:.0f} us")
+    print(f"prompt {prompt}: {128e6 / prompt['estimate_us']:.0f} tokens/s")
+    assert step["jobs"] == 1 and step["estimate_us"] == pytest.approx(own, rel=0.03)
 
 
 def test_a_model_past_one_handle(llama, tmp_path):
