@@ -25,7 +25,8 @@ kselftests: ## Build the kselftests for this machine, into build/selftests
 		$(KSELFTESTS)
 
 soak: ## Run 20,000 jobs from 30 clients in the lab, with faults, kills, sleep and unbinding
-	selftests/lab/run --dt opp --append kmemleak=on --timeout 7200 -- \
+	selftests/lab/run --dt opp --append kmemleak=on --timeout 7200 \
+		--param rocket_node=1 --param rocket_linked=1 -- \
 		without-leaks soak --clients 30 --jobs 20000 --faults 200 --kills 100 \
 		--sleeps 20 --unbinds 12
 

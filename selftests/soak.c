@@ -2,11 +2,13 @@
 /*
  * Many clients at once, with jobs of one core and of several. Some are poisoned and some killed,
  * and the system sleeps and the device is unbound under them. Passes if every fence ends, every
- * innocent job is exact, and the driver ends as idle as it began. Faults need the model.
+ * innocent job is exact, and the driver ends as idle as it began. Faults need the model. If the
+ * driver has its node for rocket's programs, a third of the clients use that.
  */
 
 #include <errno.h>
 #include <getopt.h>
+#include <linux/dma-buf.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -19,6 +21,7 @@
 #undef ARRAY_SIZE
 #undef __printf
 
+#include "common/rocket.h"
 #include "common/upset.h"
 #include "common/weave.h"
 
@@ -41,9 +44,11 @@ static const struct fault {
 
 static int clients = 6, jobs = 600, fault_goal = 8, kill_goal = 6;
 static int sleep_goal = 1, unbind_goal = 1, seed = 1;
+static bool has_rocket_node;
 
 static struct {
 	atomic_int exact;
+	atomic_int exact_on_rocket;
 	atomic_int faults_started;
 	atomic_int faults_reported;
 	atomic_int faults_in_phase[MAX_PHASES];
@@ -181,7 +186,80 @@ static void run_client(int parent_fd, u32 parent_timeline)
 	}
 }
 
-static struct client spawn(int fd)
+/* rocket's uapi has no syncobjs, so the fence gets to the timeline by way of the output. */
+static void publish_fence(const struct addition *addition, int salvo_fd, u32 timeline, u64 point)
+{
+	struct dma_buf_export_sync_file export = { .flags = DMA_BUF_SYNC_READ };
+	struct drm_syncobj_transfer transfer = { .dst_handle = timeline, .dst_point = point };
+	int dma_buf = buffer_export(addition->fd, addition->out.handle);
+
+	must(try_ioctl(dma_buf, DMA_BUF_IOCTL_EXPORT_SYNC_FILE, &export));
+	transfer.src_handle = syncobj_from_sync_file(salvo_fd, export.fd);
+	must(try_ioctl(salvo_fd, DRM_IOCTL_SYNCOBJ_TRANSFER, &transfer));
+	must(try_ioctl(salvo_fd, DRM_IOCTL_SYNCOBJ_DESTROY,
+		       &(struct drm_syncobj_destroy){ .handle = transfer.src_handle }));
+	close(export.fd);
+	close(dma_buf);
+}
+
+/* Its buffers are closed under it, and no innocent job behind it may suffer. */
+static void submit_poisoned_on_rocket(int fd)
+{
+	struct addition addition;
+
+	addition_init(&addition, fd, 1);
+	addition_write(&addition, &addition.a, &addition.b, 1 + random() % ARRAY_SIZE(faults));
+	must(try_addition_submit(&addition));
+	addition_free(&addition);
+}
+
+/* Now and then new buffers or new words, so that the cache both hits and turns over. */
+static void vary_addition(struct addition *addition)
+{
+	struct rocket_job unlisted;
+
+	if (random() % 8 == 0) {
+		addition_free(addition);
+		addition_init(addition, addition->fd, 1 + random() % (MAX_PHASES * MAX_LENGTH));
+	}
+	if (random() % 2)
+		addition_write(addition, &addition->a, &addition->b, 100 + random() % 16);
+	addition_refill(addition, random() % 1000);
+
+	unlisted = addition->job;
+	unlisted.out_count = 0;
+	if (random() % 16 == 0 && try_rocket_submit(addition->fd, &unlisted, 1) != -EINVAL)
+		tally->wrong++;
+}
+
+static void run_rocket_client(int parent_fd, u32 parent_timeline)
+{
+	int fd = must(try_open_rocket()), salvo_fd = must(try_open_npu());
+	u32 timeline = share_timeline(parent_fd, parent_timeline, salvo_fd);
+	struct addition additions[IN_FLIGHT];
+
+	for (int i = 0; i < IN_FLIGHT; i++)
+		addition_init(&additions[i], fd, 1 + i);
+
+	for (u32 round = 0; !tally->stop; round++) {
+		struct addition *addition = &additions[round % IN_FLIGHT];
+
+		if (round >= IN_FLIGHT && addition_gave(addition, &addition->out, 1, 1)) {
+			tally->exact++;
+			tally->exact_on_rocket++;
+		} else if (round >= IN_FLIGHT) {
+			ksft_print_msg("an innocent job of rocket's is wrong\n");
+			tally->wrong++;
+		}
+		if (random() % jobs < fault_goal)
+			submit_poisoned_on_rocket(fd);
+		vary_addition(addition);
+		must(try_addition_submit(addition));
+		publish_fence(addition, salvo_fd, timeline, round + 1);
+	}
+}
+
+static struct client spawn(int fd, int index)
 {
 	struct client client = { .timeline = syncobj_create(fd) };
 	unsigned int own_seed = random();
@@ -189,7 +267,10 @@ static struct client spawn(int fd)
 	client.pid = must(fork());
 	if (!client.pid) {
 		srandom(own_seed);
-		run_client(fd, client.timeline);
+		if (has_rocket_node && index % 3 == 2)
+			run_rocket_client(fd, client.timeline);
+		else
+			run_client(fd, client.timeline);
 		_exit(0);
 	}
 	return client;
@@ -241,7 +322,7 @@ static void start_clients(void)
 {
 	run.fd = must(try_open_npu());
 	for (int i = 0; i < clients; i++)
-		run.alive[i] = spawn(run.fd);
+		run.alive[i] = spawn(run.fd, i);
 }
 
 static void kill_client(const struct client *victim)
@@ -256,7 +337,7 @@ static void replace_a_client(void)
 
 	kill_client(victim);
 	run.stuck_fences += !fence_ends(last_fence(run.fd, victim->timeline));
-	*victim = spawn(run.fd);
+	*victim = spawn(run.fd, victim - run.alive);
 }
 
 static void slow_down(bool slow)
@@ -323,6 +404,8 @@ static void report(void)
 	ksft_print_msg("%d clients, %d exact jobs, %d faults, %d kills, %d sleeps, %d unbinds\n",
 		       clients, tally->exact, tally->faults_reported, run.kills, run.sleeps,
 		       run.unbinds);
+	ksft_print_msg("exact jobs on the node for rocket's programs: %d\n",
+		       tally->exact_on_rocket);
 	for (int phase = 0; phase < MAX_PHASES; phase++)
 		ksft_print_msg("faults in phase %d: %d\n", phase, tally->faults_in_phase[phase]);
 	ksft_test_result(!tally->wrong && !run.crashes && goals_are_met(),
@@ -379,6 +462,7 @@ static void parse_options(int argc, char **argv)
 int main(int argc, char **argv)
 {
 	long kib_at_start;
+	int rocket_fd;
 
 	parse_options(argc, argv);
 	srandom(seed);
@@ -405,6 +489,11 @@ int main(int argc, char **argv)
 	}
 	for (u32 kind = 0; fault_goal && kind < ARRAY_SIZE(faults); kind++)
 		lab("inject=%s,marker=%u", faults[kind].kind, 1 + kind);
+
+	rocket_fd = try_open_rocket();
+	has_rocket_node = rocket_fd >= 0;
+	if (has_rocket_node)
+		close(rocket_fd);
 
 	eventually(npu_is_unused());
 	kib_at_start = pinned_kib();

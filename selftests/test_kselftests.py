@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Every kselftest on every lab kernel. Each kernel boots once, and may skip only what is listed."""
 
+import re
+
 import ktap
 import pytest
 
@@ -62,6 +64,11 @@ def boot(request, lab):
 def test_the_kernel_and_the_model_report_nothing(boot):
     result, _, _ = boot
     assert result.returncode == 0, result.stdout[-3000:] + result.stderr
+
+
+def test_the_soak_includes_the_node_for_rockets_programs(boot):
+    result, _, _ = boot
+    assert re.search(r"rocket's programs: [1-9]", result.stdout)
 
 
 @pytest.mark.parametrize("case", ktap.CASES + SOAK_CASES)

@@ -73,7 +73,9 @@ void bo_close(int fd, struct bo *bo)
 
 int try_bo_prep(int fd, const struct bo *bo, s64 deadline_ns)
 {
-	return try_ioctl(fd, ROCKET_PREP_BO, &(struct rocket_prep_bo){ bo->handle, 0, deadline_ns });
+	struct rocket_prep_bo args = { .handle = bo->handle, .deadline_ns = deadline_ns };
+
+	return try_ioctl(fd, ROCKET_PREP_BO, &args);
 }
 
 void bo_fini(int fd, const struct bo *bo)

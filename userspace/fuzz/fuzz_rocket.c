@@ -93,6 +93,7 @@ static void check_relocated(const struct client *client, const struct client_job
 {
 	const struct drm_salvo_slot *slot = &translation->source.slots[reloc->slot];
 	const struct fake_buffer *buffer = buffer_at(client, FIELD_GET(NPU_WORD_VALUE, wanted));
+	bool writable = slot->access & DRM_SALVO_ACCESS_WRITE;
 	u32 reg = FIELD_GET(NPU_WORD_REG, wanted);
 
 	require(buffer && buffer->references == 1 && use_of(translation, buffer)->fenced);
@@ -101,7 +102,7 @@ static void check_relocated(const struct client *client, const struct client_job
 	require(translation->source.words[reloc->word] +
 		FIELD_PREP(NPU_WORD_VALUE, buffer->address) == wanted);
 	if (reg == DPU_DST_BASE_ADDR || reg == PPU_DST_BASE_ADDR)
-		require(!!(slot->access & DRM_SALVO_ACCESS_WRITE) == is_output(client, job, buffer));
+		require(writable == is_output(client, job, buffer));
 }
 
 /* Where the walk through the client's words has got to in the program. */
@@ -151,7 +152,8 @@ static void check_translation(const struct client *client,
 	require(at.word == source->word_count && at.reloc == source->reloc_count);
 }
 
-static u64 *bound_words(const struct salvo_image *image, const struct salvo_translation *translation)
+static u64 *bound_words(const struct salvo_image *image,
+			const struct salvo_translation *translation)
 {
 	u64 *words = calloc(image->word_count, sizeof(u64));
 

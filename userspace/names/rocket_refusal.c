@@ -15,7 +15,8 @@ static bool describe_commands(const struct drm_salvo_refusal *refusal, char *tex
 		return snprintf(text, size, "its commands at %#llx are not aligned to %llu bytes",
 				refusal->value, refusal->limit);
 	case DRM_SALVO_REASON_NO_RELOC:
-		return snprintf(text, size, "its commands at %#llx lie in none of the file's buffers",
+		return snprintf(text, size,
+				"its commands at %#llx lie in none of the file's buffers",
 				refusal->value);
 	case DRM_SALVO_REASON_EXTENT:
 		return snprintf(text, size,

@@ -191,9 +191,9 @@ static void explain_binding(const struct survey *survey)
 		problem("The NPU is bound to another driver, %s.", survey->other_driver);
 		mend("sudo salvo-takeover on");
 		if (!strcmp(survey->other_driver, "rocket"))
-			more("Programs written for rocket keep working, through a node of salvo's.");
+			more("Programs written for rocket keep working.");
 		else
-			more("Programs written for %s stop working until 'sudo salvo-takeover off'.",
+			more("Programs for %s stop working until 'sudo salvo-takeover off'.",
 			     survey->other_driver);
 	} else if (!survey->module_loaded) {
 		problem("The module salvo is not loaded.");

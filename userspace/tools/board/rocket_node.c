@@ -62,11 +62,11 @@ static void print_absence(void)
 	struct stat status;
 
 	if (stat("/sys/class/accel", &status))
-		print_field("rocket", "no node: this kernel has no accel nodes, which Teflon needs");
+		print_field("rocket", "no node: Teflon needs a kernel with accel nodes");
 	else if (!read_attribute(PARAMETERS, "rocket_node").size)
 		print_field("rocket", "no node: this module was built without it");
 	else
-		print_field("rocket", "no node for its programs; 'sudo salvo-takeover on' adds one");
+		print_field("rocket", "no node for its programs; 'salvo-takeover on' adds one");
 }
 
 static void print_presence(const char *directory)

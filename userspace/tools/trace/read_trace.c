@@ -248,12 +248,13 @@ static int play_result(const struct reader *reader)
 	const struct drm_salvo_refusal *refusal = (const void *)(result + 1);
 	char cause[SALVO_REFUSAL_TEXT_SIZE];
 
-	if (!(result->flags & TRACE_RESULT_REFUSAL))
-		snprintf(cause, sizeof(cause), "%s", strerror((int)result->error));
-	else if (reader->record.size < sizeof(*result) + sizeof(*refusal))
-		return bad_record(reader, "a result lacks its refusal");
-	else
+	if (result->flags & TRACE_RESULT_REFUSAL) {
+		if (reader->record.size < sizeof(*result) + sizeof(*refusal))
+			return bad_record(reader, "a result lacks its refusal");
 		salvo_rocket_refusal_format((int)result->error, refusal, cause, sizeof(cause));
+	} else {
+		snprintf(cause, sizeof(cause), "%s", strerror((int)result->error));
+	}
 	if (result->error)
 		stream_failure(reader->stream, result->number, cause);
 	return 0;

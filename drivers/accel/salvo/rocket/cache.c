@@ -5,8 +5,6 @@
  */
 #include "cache.h"
 
-#define BYTES_OF(source, array, count)	((source)->count * sizeof(*(source)->array))
-
 static bool same_bytes(const void *a, const void *b, size_t size)
 {
 	return !size || !memcmp(a, b, size);
@@ -17,10 +15,10 @@ static bool same_source(const struct salvo_source *a, const struct salvo_source 
 	return a->word_count == b->word_count && a->reloc_count == b->reloc_count &&
 	       a->slot_count == b->slot_count && a->restart_count == b->restart_count &&
 	       a->dispatch == b->dispatch &&
-	       same_bytes(a->slots, b->slots, BYTES_OF(a, slots, slot_count)) &&
-	       same_bytes(a->restarts, b->restarts, BYTES_OF(a, restarts, restart_count)) &&
-	       same_bytes(a->relocs, b->relocs, BYTES_OF(a, relocs, reloc_count)) &&
-	       same_bytes(a->words, b->words, BYTES_OF(a, words, word_count));
+	       same_bytes(a->slots, b->slots, a->slot_count * sizeof(*a->slots)) &&
+	       same_bytes(a->restarts, b->restarts, a->restart_count * sizeof(*a->restarts)) &&
+	       same_bytes(a->relocs, b->relocs, a->reloc_count * sizeof(*a->relocs)) &&
+	       same_bytes(a->words, b->words, a->word_count * sizeof(*a->words));
 }
 
 /* Overwrites the entry at @index. */
@@ -65,10 +63,10 @@ static const void *append(u8 **end, const void *items, size_t size)
 void salvo_rocket_cache_add(struct salvo_rocket_cache *cache, const struct salvo_source *source,
 			    void *program, size_t program_bytes)
 {
-	size_t words = BYTES_OF(source, words, word_count);
-	size_t slots = BYTES_OF(source, slots, slot_count);
-	size_t relocs = BYTES_OF(source, relocs, reloc_count);
-	size_t restarts = BYTES_OF(source, restarts, restart_count);
+	size_t words = source->word_count * sizeof(*source->words);
+	size_t slots = source->slot_count * sizeof(*source->slots);
+	size_t relocs = source->reloc_count * sizeof(*source->relocs);
+	size_t restarts = source->restart_count * sizeof(*source->restarts);
 	size_t key_bytes = words + slots + relocs + restarts;
 	struct salvo_rocket_entry entry = { *source, program, key_bytes + program_bytes };
 	u8 *end = entry.bytes <= ROCKET_CACHE_BYTES ? salvo_client_alloc(key_bytes, 1) : NULL;

@@ -52,15 +52,12 @@ static int node_open(struct drm_device *drm, struct drm_file *file)
 	return ret;
 }
 
-#define IOCTL(request, handler) \
-	[DRM_IOCTL_NR(request) - DRM_COMMAND_BASE] = \
-		{ .cmd = request, .func = handler, .flags = DRM_RENDER_ALLOW, .name = #request }
-
+/* In the order of their numbers. */
 static const struct drm_ioctl_desc node_ioctls[] = {
-	IOCTL(ROCKET_CREATE_BO, salvo_rocket_create_bo),
-	IOCTL(ROCKET_SUBMIT, salvo_rocket_submit),
-	IOCTL(ROCKET_PREP_BO, salvo_rocket_prep_bo),
-	IOCTL(ROCKET_FINI_BO, salvo_rocket_fini_bo),
+	{ ROCKET_CREATE_BO, DRM_RENDER_ALLOW, salvo_rocket_create_bo, "ROCKET_CREATE_BO" },
+	{ ROCKET_SUBMIT, DRM_RENDER_ALLOW, salvo_rocket_submit, "ROCKET_SUBMIT" },
+	{ ROCKET_PREP_BO, DRM_RENDER_ALLOW, salvo_rocket_prep_bo, "ROCKET_PREP_BO" },
+	{ ROCKET_FINI_BO, DRM_RENDER_ALLOW, salvo_rocket_fini_bo, "ROCKET_FINI_BO" },
 };
 
 static const struct file_operations node_fops = {

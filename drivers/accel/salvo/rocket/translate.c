@@ -311,7 +311,8 @@ static int copy_words(struct translator *translator, const struct rocket_task *t
 
 	ret = reserve(&out->words, task->word_count);
 	if (!ret)
-		out->host->copy(use->buffer.owner, offset, out->words.items + out->words.count, size);
+		out->host->copy(use->buffer.owner, offset, out->words.items + out->words.count,
+				size);
 	return ret;
 }
 
@@ -407,9 +408,11 @@ int salvo_rocket_translate(struct salvo_translation *translation,
 		return -EINVAL;
 
 	/* As on rocket, whatever a longer structure adds is ignored. */
-	for (; !ret && translator.job < submit->job_count; translator.job++)
-		ret = host->read(file, &job, submit->jobs + (u64)translator.job * submit->job_stride,
-				 sizeof(job)) ?: add_job(&translator, &job);
+	for (; !ret && translator.job < submit->job_count; translator.job++) {
+		u64 from = submit->jobs + (u64)translator.job * submit->job_stride;
+
+		ret = host->read(file, &job, from, sizeof(job)) ?: add_job(&translator, &job);
+	}
 	if (ret)
 		return ret;
 

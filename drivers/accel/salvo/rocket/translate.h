@@ -59,8 +59,6 @@ struct salvo_rocket_use {
 	u32 read_only_slot;
 };
 
-#define ROCKET_LIST(type)	struct { type *items; u32 count; u32 room; }
-
 /**
  * struct salvo_translation - A SUBMIT as a program, and the buffers to run it on.
  * @source: The program. It holds no address of a buffer, and is not validated yet.
@@ -75,16 +73,14 @@ struct salvo_rocket_use {
  */
 struct salvo_translation {
 	struct salvo_source source;
-
-	ROCKET_LIST(struct salvo_rocket_use) uses;
-	ROCKET_LIST(u32) addresses;
+	struct { struct salvo_rocket_use *items; u32 count, room; } uses;
+	struct { u32 *items; u32 count, room; } addresses;
 	const struct salvo_rocket_host *host;
-
-	ROCKET_LIST(u64) words;
-	ROCKET_LIST(struct drm_salvo_reloc) relocs;
-	ROCKET_LIST(struct drm_salvo_slot) slots;
-	ROCKET_LIST(u32) restarts;
-	ROCKET_LIST(u32) task_starts;
+	struct { u64 *items; u32 count, room; } words;
+	struct { struct drm_salvo_reloc *items; u32 count, room; } relocs;
+	struct { struct drm_salvo_slot *items; u32 count, room; } slots;
+	struct { u32 *items; u32 count, room; } restarts;
+	struct { u32 *items; u32 count, room; } task_starts;
 };
 
 /*

@@ -46,8 +46,10 @@ static struct rig *restart_below(struct kunit *test, u64 top)
 	KUNIT_EXPECT_TRUE(test, fake_file_is_idle(&rig->file));
 	rig->file = (struct fake_file){ rig->buffers, ARRAY_SIZE(rig->buffers) };
 	for (u32 i = 0; i < ARRAY_SIZE(rig->buffers); i++) {
-		u32 size = i < COMMANDS ? BUFFER_SIZE : i > COMMANDS ? SZ_4K : sizeof(rig->commands);
+		u32 size = i < COMMANDS ? BUFFER_SIZE : SZ_4K;
 
+		if (i == COMMANDS)
+			size = sizeof(rig->commands);
 		rig->buffers[i] = (struct fake_buffer){ top - size, size };
 		rig->handles[i] = HANDLE(i);
 		top -= size + SZ_4K;
@@ -424,23 +426,23 @@ static void commands_lie_inside_a_buffer(struct kunit *test)
 		add_job(rig);				\
 		add_task(rig, TASK());			\
 	}						\
-	rig->change;					\
+	(void)(change);					\
 	KUNIT_EXPECT_EQ(test, submit(rig), error);	\
 } while (0)
 
 static void malformed_arguments_get_their_errno(struct kunit *test)
 {
-	EXPECT_ERROR_AFTER(submit.reserved = 1, -EINVAL);
-	EXPECT_ERROR_AFTER(submit.job_stride--, -EINVAL);
-	EXPECT_ERROR_AFTER(submit.jobs = 0, -EFAULT);
-	EXPECT_ERROR_AFTER(jobs[1].task_count = 0, -EINVAL);
-	EXPECT_ERROR_AFTER(jobs[1].task_stride--, -EINVAL);
-	EXPECT_ERROR_AFTER(jobs[1].tasks = 0, -EFAULT);
-	EXPECT_ERROR_AFTER(jobs[1].in_handles = 0, -EFAULT);
-	EXPECT_ERROR_AFTER(jobs[1].out_handles = 0, -EFAULT);
-	EXPECT_ERROR_AFTER(tasks[1].word_count = 0, -EINVAL);
-	EXPECT_ERROR_AFTER(handles[SLOT_INPUT] = 0, -ENOENT);
-	EXPECT_ERROR_AFTER(handles[SLOT_OUTPUT] = U32_MAX, -ENOENT);
+	EXPECT_ERROR_AFTER(rig->submit.reserved = 1, -EINVAL);
+	EXPECT_ERROR_AFTER(rig->submit.job_stride--, -EINVAL);
+	EXPECT_ERROR_AFTER(rig->submit.jobs = 0, -EFAULT);
+	EXPECT_ERROR_AFTER(rig->jobs[1].task_count = 0, -EINVAL);
+	EXPECT_ERROR_AFTER(rig->jobs[1].task_stride--, -EINVAL);
+	EXPECT_ERROR_AFTER(rig->jobs[1].tasks = 0, -EFAULT);
+	EXPECT_ERROR_AFTER(rig->jobs[1].in_handles = 0, -EFAULT);
+	EXPECT_ERROR_AFTER(rig->jobs[1].out_handles = 0, -EFAULT);
+	EXPECT_ERROR_AFTER(rig->tasks[1].word_count = 0, -EINVAL);
+	EXPECT_ERROR_AFTER(rig->handles[SLOT_INPUT] = 0, -ENOENT);
+	EXPECT_ERROR_AFTER(rig->handles[SLOT_OUTPUT] = U32_MAX, -ENOENT);
 }
 
 static void structures_may_be_longer(struct kunit *test)
@@ -528,8 +530,10 @@ static void words_have_limits(struct kunit *test)
 
 static int rig_init(struct kunit *test)
 {
-	test->priv = kvzalloc(sizeof(struct rig), GFP_KERNEL);
-	return test->priv ? 0 : -ENOMEM;
+	struct rig *rig = kvzalloc(sizeof(*rig), GFP_KERNEL);
+
+	test->priv = rig;
+	return rig ? 0 : -ENOMEM;
 }
 
 static void rig_exit(struct kunit *test)
