@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/klog.h>
+#include <sys/mman.h>
 
 #include "common/fixture.h"
 #include "common/rocket.h"
@@ -99,6 +100,28 @@ TEST_F(rocket, buffers_are_zeroed_and_lie_apart)
 	EXPECT_TRUE(bo_is_zero(self->node.fd, &first));
 	EXPECT_EQ(0, (first.address | second.address) % getpagesize());
 	EXPECT_TRUE(second.address >= first.address + first.size || second.address < first.address);
+}
+
+/* As Teflon does for each access. */
+TEST_F(rocket, a_buffer_can_be_mapped_again_and_again)
+{
+	enum { WORDS = 3 << 18 };
+	struct rocket_create_bo bo = { .size = WORDS * sizeof(u32) };
+
+	ASSERT_EQ(0, try_ioctl(self->node.fd, ROCKET_CREATE_BO, &bo));
+	for (u32 round = 0; round < 3; round++) {
+		u32 *words = mmap(NULL, bo.size, PROT_READ | PROT_WRITE, MAP_SHARED, self->node.fd,
+				  bo.mmap_offset);
+		u32 wrong = 0;
+
+		ASSERT_NE(MAP_FAILED, words);
+		for (u32 i = 0; i < WORDS; i += 256) {
+			wrong += words[i] != round * i;
+			words[i] += i;
+		}
+		EXPECT_EQ(0, wrong);
+		ASSERT_EQ(0, munmap(words, bo.size));
+	}
 }
 
 TEST_F(rocket, a_job_runs_all_its_tasks_again_and_again)
@@ -608,6 +631,28 @@ TEST_F(rocket_as_root, a_refusal_has_a_trace_event)
 	addition_rewrite(&self->node.addition, 1, RDMA_EW_BASE_ADDR, 0xabcde000);
 	EXPECT_EQ(-EINVAL, try_addition_submit(&self->node.addition));
 	EXPECT_NE(NULL, strstr(trace_stop(), "task=1 reg=5038 handle=-1 access=0 value=abcde000"));
+}
+
+/* The lab has no caches, so only the DMA API's own events can show this. */
+TEST_F(rocket_as_root, prep_invalidates_whatever_a_device_may_have_written)
+{
+	struct addition *addition = &self->node.addition;
+	const struct bo *bos[] = { &addition->a, &addition->b, &addition->out };
+
+	NEED_KERNEL("trace events");
+	close(buffer_export(addition->fd, addition->b.handle));
+	EXPECT_TRUE(addition_runs(addition));
+	for (size_t i = 0; i < ARRAY_SIZE(bos); i++) {
+		const char *events;
+
+		NEED(trace_start("dma:dma_sync_single_for_cpu dma:dma_sync_single_for_device"),
+		     "the DMA API's trace events");
+		EXPECT_EQ(0, try_bo_prep(addition->fd, bos[i], 0));
+		bo_fini(addition->fd, bos[i]);
+		events = trace_stop();
+		EXPECT_EQ(bos[i] != &addition->a, !!strstr(events, "for_cpu: salvo-rocket"));
+		EXPECT_NE(NULL, strstr(events, "for_device: salvo-rocket"));
+	}
 }
 
 TEST_F(rocket_as_root, tasks_are_chained_only_when_asked)

@@ -17,6 +17,7 @@ NO_OPP_TABLE = cases("power.load_raises", "power.a_rate", "power.a_clock", "powe
 OPP_TABLE = cases("power.the_clock_stays_put")
 NO_FAULT_INJECTION = cases("nomem.")
 NO_DMA_EVENTS = cases("memory.the_kernel_syncs", "memory.an_", "memory.a_new_buffer")
+NO_DMA_EVENTS |= cases("rocket_as_root.prep_invalidates")
 NO_TRACING = NO_DMA_EVENTS | cases("sharing_as_root.tracepoints", "rocket_as_root.a_refusal_has")
 NO_UDMABUF = cases("sync_as_root.a_udmabuf")
 TOO_LITTLE_MEMORY = cases("memory.a_buffer_past_2_gib")

@@ -15,12 +15,14 @@ struct salvo_client;
  * @mappings: One for each client that has a handle.
  * @page_addresses: Each page's DMA address, so that cache maintenance costs only its range. NULL
  *	if another driver owns the pages.
+ * @rocket_flags: Kept by the node for rocket's programs.
  */
 struct salvo_bo {
 	struct drm_gem_shmem_object shmem;
 	struct mutex lock; /* see above */
 	struct list_head mappings;
 	dma_addr_t *page_addresses;
+	unsigned long rocket_flags;
 };
 
 /**

@@ -12,6 +12,7 @@
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
 
+#include "rocket/node.h"
 #include "salvo_bo.h"
 #include "salvo_compat.h"
 #include "salvo_mmap.h"
@@ -75,7 +76,7 @@ int salvo_mmap(struct drm_gem_object *gem, struct vm_area_struct *vma)
 	vma->vm_page_prot = vm_get_page_prot(vma->vm_flags);
 
 	/* The mapping of a dma-buf asks for bare frames. */
-	if (!(vma->vm_flags & VM_PFNMAP)) {
+	if (!(vma->vm_flags & VM_PFNMAP) && !salvo_rocket_remap(gem, vma)) {
 		vm_flags_set(vma, VM_MIXEDMAP);
 		populate(gem, vma);
 	}

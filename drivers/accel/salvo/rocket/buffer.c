@@ -43,6 +43,7 @@ int salvo_rocket_create_bo(struct drm_device *drm, void *data, struct drm_file *
 	if (!mapping)
 		return -ENOENT;
 
+	set_bit(ROCKET_BO_OURS, &mapping->bo->rocket_flags);
 	ret = record_place(&to_rocket_file(file)->places, mapping, create.handle);
 	if (ret) {
 		drm_gem_handle_delete(file, create.handle);
@@ -79,6 +80,13 @@ static int wait_for_jobs(struct dma_resv *resv, s64 deadline_ns)
 	return timeout ? -ETIMEDOUT : -EBUSY;
 }
 
+/* The CPU's cache cannot be stale for an input, which no device can have written. */
+static bool may_be_stale(struct drm_gem_object *gem)
+{
+	return test_bit(ROCKET_BO_OUTPUT, &to_salvo_bo(gem)->rocket_flags) ||
+	       READ_ONCE(gem->dma_buf);
+}
+
 int salvo_rocket_prep_bo(struct drm_device *drm, void *data, struct drm_file *file)
 {
 	const struct rocket_prep_bo *args = data;
@@ -91,8 +99,9 @@ int salvo_rocket_prep_bo(struct drm_device *drm, void *data, struct drm_file *fi
 	if (!gem)
 		return -ENOENT;
 
-	ret = wait_for_jobs(gem->resv, args->deadline_ns) ?:
-	      sync_whole(drm, file, args->handle, gem->size, DRM_SALVO_CACHE_INVALIDATE);
+	ret = wait_for_jobs(gem->resv, args->deadline_ns);
+	if (!ret && may_be_stale(gem))
+		ret = sync_whole(drm, file, args->handle, gem->size, DRM_SALVO_CACHE_INVALIDATE);
 	drm_gem_object_put(gem);
 	return ret;
 }

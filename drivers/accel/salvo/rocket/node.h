@@ -5,8 +5,10 @@
 
 #include <linux/device.h>
 
+struct drm_gem_object;
 struct salvo_device;
 struct salvo_rocket_node;
+struct vm_area_struct;
 
 #if IS_ENABLED(CONFIG_DRM_ACCEL_SALVO_ROCKET)
 /*
@@ -16,6 +18,9 @@ struct salvo_rocket_node;
 struct salvo_rocket_node *salvo_rocket_node_alloc(struct device *parent);
 int salvo_rocket_node_register(struct salvo_rocket_node *node, struct salvo_device *sdev);
 void salvo_rocket_node_unplug(struct salvo_rocket_node *node);
+
+/* Fill a new @vma if this node has a cheaper way to. Returns whether it has. */
+bool salvo_rocket_remap(struct drm_gem_object *gem, struct vm_area_struct *vma);
 #else
 static inline struct salvo_rocket_node *salvo_rocket_node_alloc(struct device *parent)
 {
@@ -30,6 +35,11 @@ static inline int salvo_rocket_node_register(struct salvo_rocket_node *node,
 
 static inline void salvo_rocket_node_unplug(struct salvo_rocket_node *node)
 {
+}
+
+static inline bool salvo_rocket_remap(struct drm_gem_object *gem, struct vm_area_struct *vma)
+{
+	return false;
 }
 #endif
 

@@ -5,6 +5,7 @@
 
 #include "buffer.h"
 #include "file.h"
+#include "salvo_bo.h"
 #include "salvo_job.h"
 #include "salvo_program.h"
 #include "salvo_submit.h"
@@ -64,12 +65,14 @@ static int queue_job(struct drm_file *file, const struct salvo_translation *tran
 		return -ENOMEM;
 	for (u32 i = 0; i < translation->uses.count; i++) {
 		const struct salvo_rocket_use *use = &translation->uses.items[i];
+		struct salvo_mapping *mapping = use->buffer.owner;
+		bool writes = use->output_of != DRM_SALVO_NONE;
 
+		if (writes)
+			set_bit(ROCKET_BO_OUTPUT, &mapping->bo->rocket_flags);
 		if (use->fenced)
 			uses[count++] = (struct salvo_use){
-				.mapping = use->buffer.owner,
-				.writes = use->output_of != DRM_SALVO_NONE,
-				.waits = true,
+				.mapping = mapping, .writes = writes, .waits = true
 			};
 	}
 

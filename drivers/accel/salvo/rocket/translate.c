@@ -13,7 +13,7 @@
 
 #include "../image/rules.h"
 
-#define FIRST_ROOM_BYTES	512
+#define FIRST_ROOM_BYTES	2048
 #define COMMAND_ALIGN		16
 #define HANDLES_AT_ONCE		16
 
