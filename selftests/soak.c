@@ -14,6 +14,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "kselftest.h"
@@ -105,14 +106,6 @@ static bool fault_is_due(void)
 	return atomic_compare_exchange_strong(&tally->faults_started, &started, started + 1);
 }
 
-static struct drm_salvo_wait_job await(const struct sum *sum)
-{
-	struct drm_salvo_wait_job waited = { .queue = sum->job.queue, .seqno = sum->job.seqno };
-
-	try_wait(sum->fd, &waited, 10 * PATIENCE_NS);
-	return waited;
-}
-
 /* Faults go through the phases in turn. */
 static void run_poisoned(int fd, u32 timeline, u64 point)
 {
@@ -130,7 +123,7 @@ static void run_poisoned(int fd, u32 timeline, u64 point)
 	sum_signal(&weave.sum, timeline, point);
 	sum_submit(&weave.sum);
 
-	waited = await(&weave.sum);
+	waited = weave_await(&weave, 10 * PATIENCE_NS);
 	if (waited.verdict == faults[kind].verdict && waited.failed_task == shape.marks[0].task &&
 	    weave_stopped_before(&weave, phase + 1)) {
 		tally->faults_in_phase[phase]++;
@@ -145,7 +138,7 @@ static void run_poisoned(int fd, u32 timeline, u64 point)
 
 static void judge(struct weave *weave)
 {
-	u32 verdict = await(&weave->sum).verdict;
+	u32 verdict = weave_await(weave, 10 * PATIENCE_NS).verdict;
 
 	if (verdict == DRM_SALVO_VERDICT_DONE && weave_is_right(weave)) {
 		tally->exact++;
@@ -266,6 +259,8 @@ static struct client spawn(int fd, int index)
 
 	client.pid = must(fork());
 	if (!client.pid) {
+		/* Or so many clients would starve the parent. */
+		setpriority(PRIO_PROCESS, 0, 10);
 		srandom(own_seed);
 		if (has_rocket_node && index % 3 == 2)
 			run_rocket_client(fd, client.timeline);
@@ -285,7 +280,7 @@ static bool reap(const struct client *client, int expected_status)
 	return status == expected_status;
 }
 
-/* A sync file of all that a client has signalled, or -1. Unlike a syncobj, it outlives unbinding. */
+/* A sync file of all that a client has signalled, or -1. It outlives unbinding. */
 static int last_fence(int fd, u32 timeline)
 {
 	struct drm_syncobj_handle args = {
@@ -415,11 +410,12 @@ static void report(void)
 
 static void soak(void)
 {
-	s64 stalls_at = now_ns() + 10 * PATIENCE_NS;
 	int progress = 0;
+	s64 stalls_at;
 
 	run.alive = calloc(clients, sizeof(*run.alive));
 	start_clients();
+	stalls_at = now_ns() + 10 * PATIENCE_NS;
 	while (!goals_are_met() && !tally->wrong && now_ns() < stalls_at) {
 		do_if_due(replace_a_client, &run.kills, kill_goal);
 		do_if_due(sleep_under_clients, &run.sleeps, sleep_goal);
@@ -456,7 +452,8 @@ static void parse_options(int argc, char **argv)
 	while (!(found = getopt_long(argc, argv, "", options, &index)))
 		*values[index] = atoi(optarg);
 	if (found != -1 || optind < argc || clients < 1 || jobs < 1)
-		ksft_exit_fail_msg("usage: soak [--clients|--jobs|--faults|--kills|--sleeps|--unbinds|--seed N]...\n");
+		ksft_exit_fail_msg("usage: soak [--%s N]...\n",
+				   "clients|jobs|faults|kills|sleeps|unbinds|seed");
 }
 
 int main(int argc, char **argv)

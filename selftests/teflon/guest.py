@@ -11,6 +11,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +79,7 @@ def run_beside(
         while other.poll() is None:
             before = node_figures(other.pid, "salvo").get("drm-engine-npu", 0)
             if not before:
-                os.sched_yield()
+                time.sleep(0.01)
                 continue
             outputs.append(runtime.infer(images[len(outputs) % len(images)]))
             shared += node_figures(other.pid, "salvo").get("drm-engine-npu", 0) > before
