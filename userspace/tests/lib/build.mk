@@ -22,3 +22,13 @@ soak-library: test-programs ## Run the library's property tests on many more see
 
 $(addprefix $(BUILD)/tests/test_sim_lib_,decoder sequence decoder_costs): \
 	$(call objects,userspace/tests/lib/toy.c userspace/tests/lib/talk.c)
+
+$(BUILD)/tests/bench-decoder: $(call objects,userspace/tests/lib/bench_decoder.c) \
+		$(BUILD)/libsalvo-tools.a
+	$(LINK) $(TOOL_LIBS)
+
+TEST_PROGRAMS += $(BUILD)/tests/bench-decoder
+
+.PHONY: bench-decoder
+bench-decoder: all $(BUILD)/tests/bench-decoder ## Profile a token by the estimator, and time loading
+	$(BUILD)/bin/salvo-sim $(BUILD)/tests/bench-decoder
