@@ -18,6 +18,7 @@ const char *operation_name(enum operation operation)
 		[OPERATION_REORDER] = "reorder",
 		[OPERATION_SUM] = "sum",
 		[OPERATION_QUANTIZE] = "quantize",
+		[OPERATION_PACK_DIGITS] = "quantize",
 		[OPERATION_DIGIT_MATMUL] = "matmul",
 		[OPERATION_SWIGLU] = "swiglu",
 		[OPERATION_HEAD_NORM] = "head_norm",

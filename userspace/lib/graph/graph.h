@@ -34,7 +34,9 @@ enum operation {
 	OPERATION_SUM,
 	/* Each value as two int8 digits. With an epsilon the rows are normalised first. */
 	OPERATION_QUANTIZE,
-	/* Of such digits and int8 weights with scales, in fp16. */
+	/* Those digits as bytes. */
+	OPERATION_PACK_DIGITS,
+	/* Of both of those and int8 weights with scales, in fp16. */
 	OPERATION_DIGIT_MATMUL,
 	/* silu(a) * b. */
 	OPERATION_SWIGLU,
@@ -69,6 +71,8 @@ struct heads {
 	u32 group;
 	/* Rows of the cache that attention covers. */
 	u32 length;
+	/* The tokens fill whole blocks of it. */
+	bool whole;
 };
 
 /* A graph owns nothing that its nodes point to. */

@@ -68,7 +68,6 @@ static void quantize_row(struct salvo_weights *weights, u32 output, const float 
 		squares += steps[i] * steps[i];
 	weights->scales[output] = per_unit ? peak / INT8_MAX : 0;
 	weights->lengths[output] = sqrtf((float)squares) * weights->scales[output];
-	weights->longest_steps = fmaxf(weights->longest_steps, sqrtf((float)squares));
 }
 
 bool weights_put_row(struct salvo_weights *weights, u32 output, const float *row, s8 *spare)

@@ -24,9 +24,10 @@ struct salvo_weights {
 
 	/* The rest is for rows that weights_put_row() has stored: each one's length, */
 	float *lengths;
-	/* and in int8 what its step of 1 is worth, and the greatest length in steps. */
+	/* and in int8 what its step of 1 is worth. */
 	float *scales;
-	float longest_steps;
+	/* The first row of a second matrix that was put with the first, or zero. */
+	u32 second;
 };
 
 static inline u32 weights_slices(const struct salvo_weights *weights)

@@ -102,9 +102,12 @@ static int lay_out(struct salvo_decoder *decoder, struct salvo_weights **weights
 	return 0;
 }
 
-/* For each unit of a share, a part makes @made columns and projects @taken back. */
+/*
+ * For each unit of a share, a part makes @made columns and projects @taken back. The first @apart
+ * of those that it makes are from a matrix of their own.
+ */
 static int lay_out_sublayer(struct salvo_decoder *decoder, struct sublayer *sublayer,
-			    const struct split *split, u32 made, u32 taken)
+			    const struct split *split, u32 made, u32 apart, u32 taken)
 {
 	u32 hidden = decoder_hidden(decoder);
 
@@ -114,6 +117,7 @@ static int lay_out_sublayer(struct salvo_decoder *decoder, struct sublayer *subl
 		if (lay_out(decoder, &sublayer->in[i], count * made, hidden) ||
 		    (taken && lay_out(decoder, &sublayer->out[i], hidden, count * taken)))
 			return -1;
+		sublayer->in[i]->second = count * apart;
 	}
 	return 0;
 }
@@ -127,10 +131,11 @@ static int lay_out_model(struct salvo_decoder *decoder)
 		return -1;
 	for (u32 i = 0; i < decoder->desc.layers; i++)
 		if (lay_out_sublayer(decoder, &decoder->layers[i].attention, &decoder->heads,
-				     (group + 2) * head_dim, group * head_dim) ||
-		    lay_out_sublayer(decoder, &decoder->layers[i].feed_forward, &decoder->inner, 2, 1))
+				     (group + 2) * head_dim, head_dim, group * head_dim) ||
+		    lay_out_sublayer(decoder, &decoder->layers[i].feed_forward, &decoder->inner,
+				     2, 1, 1))
 			return -1;
-	return lay_out_sublayer(decoder, &decoder->head, &decoder->logits, 1, 0);
+	return lay_out_sublayer(decoder, &decoder->head, &decoder->logits, 1, 0, 0);
 }
 
 /* Each layer's two, and then the head. NULL after that. */

@@ -88,26 +88,42 @@ static struct view add_state(struct builder *builder, bool is_output)
 	return state;
 }
 
-/* The operand of a sublayer's first projections. */
-static struct view add_norm(struct builder *builder, struct view state)
+/* What a product takes: its operand, and in int8 that one's digits as bytes. */
+struct factor {
+	struct view operands[2];
+};
+
+static struct factor as_factor(struct builder *builder, struct view x)
+{
+	struct factor factor = { { x } };
+
+	if (is_integer(builder))
+		factor.operands[1] = add(builder, (struct node){
+			.operation = OPERATION_PACK_DIGITS,
+			.operands = { x },
+		});
+	return factor;
+}
+
+static struct factor add_norm(struct builder *builder, struct view state)
 {
 	const struct salvo_decoder *decoder = builder->decoder;
 
-	return add(builder, (struct node){
+	return as_factor(builder, add(builder, (struct node){
 		.operation = is_integer(builder) ? OPERATION_QUANTIZE : OPERATION_RMS_NORM,
 		.operands = { state },
 		.width = decoder->desc.hidden,
 		.epsilon = decoder->desc.epsilon * decoder->state_scale * decoder->state_scale,
 		.guarded = builder->shape->guarded,
-	});
+	}));
 }
 
-static struct view add_product(struct builder *builder, struct view x,
+static struct view add_product(struct builder *builder, struct factor x,
 			       struct salvo_weights *weights, float factor, bool is_output)
 {
 	return add(builder, (struct node){
 		.operation = is_integer(builder) ? OPERATION_DIGIT_MATMUL : OPERATION_MATMUL,
-		.operands = { x },
+		.operands = { x.operands[0], x.operands[1] },
 		.columns = weights->outputs,
 		.weights = weights,
 		.factor = factor,
@@ -126,7 +142,8 @@ static void add_to_state(struct builder *builder, struct view x, struct salvo_we
 			.peak = fminf(fmaxf(peak, MIN_PEAK), HALF_MAX),
 		});
 	builder->sum.operands[builder->part - 1] =
-		add_product(builder, x, weights, builder->decoder->state_scale / scale, false);
+		add_product(builder, as_factor(builder, x), weights,
+			    builder->decoder->state_scale / scale, false);
 }
 
 /* No value of those columns of a projection of a normalised row is larger. */
@@ -160,7 +177,7 @@ static struct view add_turned_heads(struct builder *builder, const struct layer 
 	});
 }
 
-static void add_attention(struct builder *builder, const struct layer *layer, struct view normed)
+static void add_attention(struct builder *builder, const struct layer *layer, struct factor normed)
 {
 	struct salvo_weights *in = layer->attention.in[builder->part - 1];
 	u32 keys = builder->heads.count * builder->heads.cache.head_dim;
@@ -186,7 +203,7 @@ static void add_attention(struct builder *builder, const struct layer *layer, st
 		     projection_peak(builder, in, 0, keys));
 }
 
-static void add_feed_forward(struct builder *builder, const struct layer *layer, struct view normed)
+static void add_feed_forward(struct builder *builder, const struct layer *layer, struct factor normed)
 {
 	struct salvo_weights *in = layer->feed_forward.in[builder->part - 1];
 	struct view projected = add_product(builder, normed, in, 0, false);
@@ -206,9 +223,10 @@ static void add_feed_forward(struct builder *builder, const struct layer *layer,
 
 static void add_sublayer(struct builder *builder, const struct layer *layer,
 			 const struct split *split,
-			 void (*add_part)(struct builder *, const struct layer *, struct view))
+			 void (*add_part)(struct builder *, const struct layer *, struct factor))
 {
-	struct view state = add_state(builder, false), normed = add_norm(builder, state);
+	struct view state = add_state(builder, false);
+	struct factor normed = add_norm(builder, state);
 
 	for (builder->part = 1; builder->part <= split->parts; builder->part++) {
 		builder->heads.first = split->shares[builder->part - 1].first;
@@ -225,6 +243,7 @@ static void add_head(struct builder *builder)
 	const struct shape *shape = builder->shape;
 	bool guarded = shape->guarded && row_norm_suits(shape->rows, decoder->desc.hidden);
 	struct view state = add_state(builder, !shape->logit_rows || !guarded);
+	struct factor normed;
 
 	if (!shape->logit_rows)
 		return;
@@ -234,16 +253,17 @@ static void add_head(struct builder *builder)
 			.operation = OPERATION_PICK,
 			.operands = { state, input(builder, builder->ports->pick) },
 		});
-	state = add_norm(builder, state);
+	normed = add_norm(builder, state);
 	for (builder->part = 1; builder->part <= decoder->logits.parts; builder->part++)
 		builder->ports->logits[builder->part - 1] =
-			add_product(builder, state, decoder->head.in[builder->part - 1], 0, true).node;
+			add_product(builder, normed, decoder->head.in[builder->part - 1], 0, true).node;
 }
 
 static void add_inputs(struct builder *builder)
 {
 	const struct shape *shape = builder->shape;
-	u32 head_dim = builder->heads.cache.head_dim, rows = shape->rows;
+	u32 head_dim = builder->heads.cache.head_dim, group = builder->heads.group;
+	u32 rows = shape->rows;
 	bool picks = shape->logit_rows && shape->logit_rows < rows;
 	struct ports *ports = builder->ports;
 
@@ -251,11 +271,11 @@ static void add_inputs(struct builder *builder)
 		.columns = decoder_hidden(builder->decoder),
 	});
 	ports->states = builder->sum.operands[0].node;
-	ports->value_channels = builder->decoder->heads.shares[0].count * head_dim;
-	ports->angles = add_input(builder, rotate_input_size(rows, head_dim));
-	ports->mask = add_input(builder, shape->length * attention_mask_rows(rows, builder->heads.group));
-	ports->keys = add_input(builder, append_keys_input_size(rows, head_dim));
-	ports->values = add_input(builder, append_values_input_size(rows, ports->value_channels));
+	ports->heads = builder->decoder->heads.shares[0].count;
+	ports->angles = add_input(builder, rotate_input_size(rows, ports->heads * (group + 1), head_dim));
+	ports->mask = add_input(builder, shape->length * attention_mask_rows(rows, group));
+	ports->keys = add_input(builder, shape->whole ? 0 : append_keys_input_size(rows, head_dim));
+	ports->values = add_input(builder, append_values_input_size(rows, ports->heads * head_dim));
 	ports->pick = add_input(builder, picks ? pick_input_size(rows, shape->logit_rows) : 0);
 	for (u32 i = 0; i < SALVO_MAX_CORES; i++)
 		ports->logits[i] = NO_NODE;
@@ -275,6 +295,7 @@ int decoder_build(struct runner *runner, const struct shape *shape, struct graph
 			.cache = runner_cache(runner, shape->capacity),
 			.group = runner->model.group,
 			.length = shape->length,
+			.whole = shape->whole,
 		},
 		.sum.operation = OPERATION_SUM,
 	};

@@ -12,12 +12,18 @@
 #define BLOCK_OUTPUTS	(ATOM_HALVES * BLOCK_TOKENS)
 
 /* @cache = @cache * @keep + @fresh, which is zero where @keep is 1. */
-static void blend(struct lowering *lowering, struct cube cache, struct cube keep, struct cube fresh)
+static void blend(struct lowering *lowering, const struct heads *heads, struct cube cache,
+		  struct address keep, struct address fresh)
 {
-	struct cube kept = scratch_like(lowering, cache);
+	struct cube kept;
 
-	emit_binary(lowering, OP_MULTIPLY, kept, cache, cube_at(keep.at, kept.planes, kept.rows));
-	emit_binary(lowering, OP_ADD, cache, kept, cube_at(fresh.at, kept.planes, kept.rows));
+	if (heads->whole) {
+		emit_copy(lowering, cache, cube_at(fresh, cache.planes, cache.rows));
+		return;
+	}
+	kept = scratch_like(lowering, cache);
+	emit_binary(lowering, OP_MULTIPLY, kept, cache, cube_at(keep, kept.planes, kept.rows));
+	emit_binary(lowering, OP_ADD, cache, kept, cube_at(fresh, kept.planes, kept.rows));
 	scratch_give_back(lowering, kept);
 }
 
@@ -66,8 +72,9 @@ static void place_key_tiles(struct lowering *lowering, const struct step *step)
 			  cube_reshape(gathered, TILE_ATOMS));
 	}
 	for (u32 head = 0; head < heads->count; head++)
-		blend(lowering, cube_at(head_keys(lowering, heads, VIEW_KEYS, head), groups, fresh.rows),
-		      step->in[1], cube_planes(fresh, head * groups, groups));
+		blend(lowering, heads,
+		      cube_at(head_keys(lowering, heads, VIEW_KEYS, head), groups, fresh.rows),
+		      step->in[1].at, cube_planes(fresh, head * groups, groups).at);
 	scratch_give_back(lowering, gathered);
 	scratch_give_back(lowering, fresh);
 }
@@ -115,27 +122,30 @@ void lower_append_values(struct lowering *lowering, const struct step *step)
 	const struct heads *heads = &step->node->heads;
 	u32 blocks = value_blocks(step->rows), inputs = placement_inputs(step->rows);
 	struct cube values = step->in[0], parts = cube_fold(step->in[1], blocks);
-	struct cube fresh = scratch_take(lowering, values.planes / GROUP_PLANES, TILE_ATOMS);
+	u32 tiles = values.planes / GROUP_PLANES;
+	struct cube fresh = scratch_take(lowering, blocks, tiles * TILE_ATOMS);
 	struct task transpose = {
 		.in = row_major(values.at, inputs / ATOM_HALVES, values.planes, step->rows),
-		.out = cube_lines(fresh, BLOCK_OUTPUTS / ATOM_HALVES),
 	};
 
 	/* One row is less than a run. The rest of the run is multiplied by zero. */
 	if (step->rows == 1)
 		transpose.in = cube_pitched(values.at, RUN_PLANES, values.planes, values.planes / 2);
 	for (u32 block = 0; block < blocks; block++) {
-		struct cube part = cube_planes(parts, block, 1);
-		struct address cache = cache_view(lowering, &heads->cache, VIEW_VALUES + block);
-
-		transpose.weights = part.at;
+		transpose.weights = cube_planes(parts, heads->whole ? 0 : block, 1).at;
+		transpose.out = cube_lines(cube_planes(fresh, block, 1), BLOCK_OUTPUTS / ATOM_HALVES);
 		emit_convolution(lowering, transpose);
-		cache.offset = cache_value_head(&heads->cache, heads->layer, heads->first);
-		blend(lowering, cube_pitched(cache, fresh.planes, TILE_ATOMS,
-					     PAGE_TOKENS / BLOCK_TOKENS * TILE_ATOMS),
-		      cube_rows(part, BLOCK_OUTPUTS * inputs / ATOM_HALVES, 0), fresh);
 		if (step->rows > SMALL_ROWS)
 			transpose.in.at.offset += BLOCK_TOKENS * ATOM_BYTES;
+	}
+	for (u32 block = 0; block < blocks; block++) {
+		struct address cache = cache_view(lowering, &heads->cache, VIEW_VALUES + block);
+
+		cache.offset = cache_value_head(&heads->cache, heads->layer, heads->first);
+		blend(lowering, heads,
+		      cube_pitched(cache, tiles, TILE_ATOMS, PAGE_TOKENS / BLOCK_TOKENS * TILE_ATOMS),
+		      address_plus(cube_planes(parts, block, 1).at, sizeof(u16) * BLOCK_OUTPUTS * inputs),
+		      cube_planes(fresh, block, 1).at);
 	}
 	scratch_give_back(lowering, fresh);
 }

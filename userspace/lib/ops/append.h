@@ -4,7 +4,7 @@
 
 #include "step.h"
 
-/* Of turned keys, and for more than SMALL_ROWS rows of an input. */
+/* Of turned keys, and of an input if there are more than SMALL_ROWS and some are idle. */
 void lower_append_keys(struct lowering *lowering, const struct step *step);
 u32 append_keys_input_size(u32 rows, u32 head_dim);
 void append_keys_fill(u16 *input, struct tokens tokens, u32 head_dim);

@@ -8,6 +8,8 @@
 #include <math.h>
 
 #include "cache_view.h"
+#include "half.h"
+#include "sum.h"
 #include "tables.h"
 
 /* Heads go through the softmax together as far as their scores stay within this many values. */
@@ -30,6 +32,8 @@ struct batch {
 	u32 unit;
 	/* Brings sums of exponentials into range. */
 	double sum_scale;
+	/* Every query weighs the values of this many heads, if that takes fewer tasks than its own. */
+	u32 heads_at_once;
 };
 
 u32 attention_mask_rows(u32 rows, u32 group)
@@ -104,18 +108,28 @@ static void pool(struct lowering *lowering, struct cube out, struct cube in)
 	}
 }
 
+static u32 count_pools(u32 planes, u32 least)
+{
+	u32 count = 0;
+
+	for (; planes > least; count++)
+		planes = choose_pool((struct cube){ .planes = planes }, least).out.planes;
+	return count;
+}
+
 /* Pooling compares planes and never lanes, so the last candidates get a plane each. */
 static struct cube subtract_maxima(const struct batch *batch, struct cube scores)
 {
 	struct lowering *lowering = batch->lowering;
+	u32 left = count_pools(scores.planes, 1) > count_pools(scores.planes, 2) ? 2 : 1;
 	struct cube candidates = workspace_rows(lowering, PURPOSE_CANDIDATES, NULL, RUN_PLANES,
 						batch->rows);
 	struct cube maxima = workspace_rows(lowering, PURPOSE_MAXIMA, NULL, RUN_PLANES, batch->rows);
-	struct matrix lanes = matrix_start(lowering, GROUP_CHANNELS * ATOM_HALVES, RUN_CHANNELS);
+	struct matrix lanes = matrix_start(lowering, left * ATOM_HALVES * ATOM_HALVES, RUN_CHANNELS);
 	struct cube shifted = scratch_like(lowering, scores);
-	struct cube planes = scratch_take(lowering, GROUP_CHANNELS, batch->rows);
+	struct cube planes = scratch_take(lowering, left * ATOM_HALVES, batch->rows);
 
-	pool(lowering, cube_planes(candidates, 0, GROUP_PLANES), scores);
+	pool(lowering, cube_planes(candidates, 0, left), scores);
 	for (u32 output = 0; output < lanes.outputs; output++)
 		matrix_set(lanes, output, output / ATOM_HALVES, MAXIMUM_LIFT);
 	emit_convolution(lowering, (struct task){
@@ -134,7 +148,17 @@ static struct cube subtract_maxima(const struct batch *batch, struct cube scores
 	return shifted;
 }
 
-/* Returns a run whose first lane is 1 / the row's scaled sum. */
+/* An atom for each row, with 1 in the lane of its head among those that it weighs. */
+static struct cube own_lanes(const struct batch *batch)
+{
+	u16 *data = constant_start(batch->lowering, (u64)batch->rows * ATOM_BYTES);
+
+	for (u32 row = 0; data && row < batch->rows; row++)
+		data[row * ATOM_HALVES + row / batch->unit % batch->heads_at_once] = half_from_float(1);
+	return constant_finish(batch->lowering, data, 1, batch->rows, 0);
+}
+
+/* Returns a run that has 1 / the row's scaled sum in that lane. */
 static struct cube invert_sums(const struct batch *batch, struct cube exps)
 {
 	struct lowering *lowering = batch->lowering;
@@ -147,8 +171,7 @@ static struct cube invert_sums(const struct batch *batch, struct cube exps)
 	task_scale(&sum, batch->sum_scale);
 	emit_lane_sums(lowering, sum,
 		       &(struct lane_sums){ .weights = ones, .most_inputs = MAX_SLICE_INPUTS });
-	emit_binary(lowering, OP_DIVIDE, cube_planes(run, 0, 1),
-		    constant_filled(lowering, 1, 1, batch->rows), sum.out);
+	emit_binary(lowering, OP_DIVIDE, cube_planes(run, 0, 1), own_lanes(batch), sum.out);
 	scratch_give_back(lowering, sum.out);
 	return run;
 }
@@ -157,21 +180,22 @@ static struct cube invert_sums(const struct batch *batch, struct cube exps)
 static struct cube weigh_values(const struct batch *batch, struct cube exps)
 {
 	const struct heads *heads = batch->heads;
+	u32 planes = batch->heads_at_once * heads->cache.head_dim / ATOM_HALVES;
+	u32 rows = batch->heads_at_once * batch->unit;
 	struct cube so_far = {};
 	struct task task = {};
 
 	task_scale(&task, batch->sum_scale);
 	for (u32 token = 0; token < heads->length; token += PAGE_TOKENS) {
-		struct cube next = scratch_take(batch->lowering, heads->cache.head_dim / ATOM_HALVES,
-						batch->rows);
+		struct cube next = scratch_take(batch->lowering, planes, batch->rows);
 
-		for (u32 row = 0; row < batch->rows; row += batch->unit) {
+		for (u32 row = 0; row < batch->rows; row += rows) {
 			u32 head = cache_value_head(&heads->cache, heads->layer, head_of(batch, row));
 
-			task.in = cube_rows(cube_channels(exps, token, PAGE_TOKENS), row, batch->unit);
+			task.in = cube_rows(cube_channels(exps, token, PAGE_TOKENS), row, rows);
 			task.weights = in_cache(batch, head + cache_value(&heads->cache, token, 0));
-			task.operand = cube_rows(so_far, row, batch->unit);
-			task.out = cube_rows(next, row, batch->unit);
+			task.operand = cube_rows(so_far, row, rows);
+			task.out = cube_rows(next, row, rows);
 			emit_convolution(batch->lowering, task);
 		}
 		task.op = OP_ADD;
@@ -180,12 +204,32 @@ static struct cube weigh_values(const struct batch *batch, struct cube exps)
 	return so_far;
 }
 
+/* Other heads' values are multiplied by zero, so adding the heads up leaves each row's own. */
+static void normalise(const struct batch *batch, struct cube sums, struct cube inverses)
+{
+	struct lowering *lowering = batch->lowering;
+	u32 channels = batch->heads->cache.head_dim;
+	struct cube all = cube_fold(batch->step->out, channels / ATOM_HALVES);
+	struct task task = { .in = inverses, .op = OP_MULTIPLY, .operand = sums };
+	struct matrix lanes = matrix_start(lowering, sums.planes * ATOM_HALVES, RUN_CHANNELS);
+
+	for (u32 output = 0; output < lanes.outputs; output++)
+		matrix_set(lanes, output, output / channels, 1);
+	task.weights = matrix_finish(lowering, lanes);
+	task.out = batch->heads_at_once > 1 ? scratch_like(lowering, sums) :
+		   cube_rows(all, batch->first, batch->rows);
+	emit_convolution(lowering, task);
+	if (batch->heads_at_once == 1)
+		return;
+	emit_convolution(lowering, sum_task(lowering, all, task.out.at, batch->heads_at_once));
+	scratch_give_back(lowering, task.out);
+}
+
 static void attend(const struct batch *batch)
 {
 	struct lowering *lowering = batch->lowering;
 	struct cube scores = find_scores(batch), exps = scores, sums;
 	struct cube shifted = subtract_maxima(batch, scores);
-	struct task normalise = { .op = OP_MULTIPLY };
 
 	/* Values come in whole pages, so less than one is filled up with zeros. */
 	if (batch->heads->length < PAGE_TOKENS)
@@ -197,10 +241,7 @@ static void attend(const struct batch *batch)
 
 	/* Normalising last keeps that step off the data that is as wide as the cache. */
 	sums = weigh_values(batch, exps);
-	normalise.in = invert_sums(batch, exps);
-	normalise.operand = sums;
-	normalise.out = cube_rows(cube_fold(batch->step->out, sums.planes), batch->first, batch->rows);
-	emit_broadcast(lowering, normalise, 0, 1, 1);
+	normalise(batch, sums, invert_sums(batch, exps));
 	scratch_give_back(lowering, sums);
 	scratch_give_back(lowering, scores);
 }
@@ -219,7 +260,10 @@ void lower_attention(struct lowering *lowering, const struct step *step)
 		.unit = unit,
 		.sum_scale = exp2(-ceil(log2(max(heads->length / SAFE_VALUE, MIN_DIVISOR)))) / EXP_ONE,
 	};
+	bool together = step->rows == 1 && units == heads->count && unit == heads->group &&
+			units <= ATOM_HALVES && (units - 1) * DIV_ROUND_UP(heads->length, PAGE_TOKENS) > 1;
 
+	batch.heads_at_once = together ? units : 1;
 	for (; batch.first < rows; batch.first += batch.rows) {
 		batch.rows = min(units * unit, rows - batch.first);
 		attend(&batch);

@@ -141,3 +141,20 @@ struct address matrix_finish(struct lowering *lowering, struct matrix matrix)
 
 	return constant_finish(lowering, matrix.data, row_atoms, matrix.outputs, 0).at;
 }
+
+struct address matrix_once(struct lowering *lowering,
+			   struct address (*make)(struct lowering *lowering, const void *settings),
+			   const void *settings, size_t size)
+{
+	struct recipe recipe = {};
+
+	memcpy(recipe.bytes, (const void *)&make, sizeof(make));
+	memcpy(recipe.bytes + sizeof(make), settings, size);
+	for (size_t i = 0; i < lowering->recipes.count; i++)
+		if (!memcmp(lowering->recipes.items[i].bytes, recipe.bytes, sizeof(make) + size))
+			return lowering->recipes.items[i].at;
+	recipe.at = make(lowering, settings);
+	if (!array_append(&lowering->recipes, recipe))
+		lowering_fail(lowering, ENOMEM, "out of memory");
+	return recipe.at;
+}

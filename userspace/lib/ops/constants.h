@@ -53,4 +53,12 @@ void matrix_set(struct matrix matrix, u32 output, u32 input, float value);
 void matrix_fill(struct matrix matrix, u32 output, u32 first, u32 end, float value);
 struct address matrix_finish(struct lowering *lowering, struct matrix matrix);
 
+/*
+ * For weights that every layer asks for: @make is called only once for equal @settings, which must
+ * have no padding.
+ */
+struct address matrix_once(struct lowering *lowering,
+			   struct address (*make)(struct lowering *lowering, const void *settings),
+			   const void *settings, size_t size);
+
 #endif

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "emit.h"
 
+#include <string.h>
+
 /* Larger constant weights would cost more to read than the tasks that they save. */
 #define MAX_BROADCAST_OUTPUTS	1024U
 
@@ -95,29 +97,67 @@ void emit_convolution(struct lowering *lowering, struct task task)
 		    MAX_TASK_OUTPUTS * task.in.planes * ATOM_BYTES);
 }
 
+struct broadcast {
+	u32 outputs;
+	u32 first_lane;
+	u32 lanes;
+	float factor;
+};
+
+static struct address make_broadcast(struct lowering *lowering, const void *settings)
+{
+	const struct broadcast *broadcast = settings;
+	struct matrix copies = matrix_start(lowering, broadcast->outputs, RUN_CHANNELS);
+
+	for (u32 output = 0; output < copies.outputs; output++)
+		matrix_fill(copies, output, broadcast->first_lane,
+			    broadcast->first_lane + broadcast->lanes, broadcast->factor);
+	return matrix_finish(lowering, copies);
+}
+
 void emit_broadcast(struct lowering *lowering, struct task task, u32 first_lane, u32 lanes,
 		    float factor)
 {
-	u32 outputs = min(task.out.planes * ATOM_HALVES, MAX_BROADCAST_OUTPUTS);
-	struct matrix copies = matrix_start(lowering, outputs, RUN_CHANNELS);
+	struct broadcast broadcast = {
+		min(task.out.planes * ATOM_HALVES, MAX_BROADCAST_OUTPUTS), first_lane, lanes, factor,
+	};
 
-	for (u32 output = 0; output < outputs; output++)
-		matrix_fill(copies, output, first_lane, first_lane + lanes, factor);
-	task.weights = matrix_finish(lowering, copies);
+	task.weights = matrix_once(lowering, make_broadcast, &broadcast, sizeof(broadcast));
 	emit_blocks(lowering, task, MAX_BROADCAST_OUTPUTS, 0);
+}
+
+struct slice_sums {
+	u32 lanes;
+	u32 inputs;
+	u32 lead;
+	float weights[RUN_CHANNELS];
+	float offsets[RUN_CHANNELS];
+};
+
+_Static_assert(sizeof(struct slice_sums) + sizeof(void *) <= MAX_RECIPE_BYTES, "it is a recipe");
+
+static struct address make_sums(struct lowering *lowering, const void *settings)
+{
+	const struct slice_sums *sums = settings;
+	struct matrix matrix = matrix_start(lowering, sums->lanes, sums->inputs);
+
+	for (u32 lane = 0; lane < sums->lanes; lane++) {
+		matrix_fill(matrix, lane, sums->lead, sums->inputs, sums->weights[lane]);
+		if (sums->lead)
+			matrix_set(matrix, lane, sums->lead - 1, sums->offsets[lane]);
+	}
+	return matrix_finish(lowering, matrix);
 }
 
 static struct address sum_weights(struct lowering *lowering, const struct lane_sums *sums,
 				  u32 lanes, u32 inputs, u32 lead)
 {
-	struct matrix matrix = matrix_start(lowering, lanes, inputs);
+	struct slice_sums slice = { .lanes = lanes, .inputs = inputs, .lead = lead };
 
-	for (u32 lane = 0; lane < lanes; lane++) {
-		matrix_fill(matrix, lane, lead, inputs, sums->weights[lane]);
-		if (lead && sums->offsets)
-			matrix_set(matrix, lane, lead - 1, sums->offsets[lane]);
-	}
-	return matrix_finish(lowering, matrix);
+	memcpy(slice.weights, sums->weights, lanes * sizeof(float));
+	if (sums->offsets)
+		memcpy(slice.offsets, sums->offsets, lanes * sizeof(float));
+	return matrix_once(lowering, make_sums, &slice, sizeof(slice));
 }
 
 void emit_lane_sums(struct lowering *lowering, struct task task, const struct lane_sums *sums)

@@ -60,5 +60,6 @@ void lowering_free(struct lowering *lowering)
 	free(lowering->tasks.items);
 	free(lowering->bindings.items);
 	free(lowering->blocks.items);
+	free(lowering->recipes.items);
 	*lowering = (struct lowering){};
 }

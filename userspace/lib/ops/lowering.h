@@ -19,6 +19,14 @@ struct fixed_block {
 	u32 next;
 };
 
+#define MAX_RECIPE_BYTES	288
+
+/* What a large constant was made from. */
+struct recipe {
+	u8 bytes[MAX_RECIPE_BYTES];
+	struct address at;
+};
+
 struct scratch_block {
 	u32 offset;
 	u32 size;
@@ -54,6 +62,7 @@ struct lowering {
 	DECLARE_ARRAY(struct binding, bindings);
 	DECLARE_ARRAY(struct fixed_block, blocks);
 	u32 buckets[FIXED_BUCKETS];
+	DECLARE_ARRAY(struct recipe, recipes);
 	u64 fixed_bytes;
 	u64 workspace_bytes;
 	/* By region, from REGION_SHARED. */

@@ -8,6 +8,7 @@
 #include "head_norm.h"
 #include "host/convert.h"
 #include "matmul.h"
+#include "pack_digits.h"
 #include "pick.h"
 #include "quantize.h"
 #include "reorder.h"
@@ -36,6 +37,7 @@ static const struct {
 	[OPERATION_REORDER] = { .lower = lower_reorder },
 	[OPERATION_SUM] = { .lower = lower_sum, .plain = DIVIDE_PIECES },
 	[OPERATION_QUANTIZE] = { .lower = lower_quantize, .plain = DIVIDE_ROWS },
+	[OPERATION_PACK_DIGITS] = { .lower = lower_pack_digits, .plain = DIVIDE_PIECES },
 	[OPERATION_DIGIT_MATMUL] = { .lower = lower_digit_matmul },
 	[OPERATION_SWIGLU] = { .lower = lower_swiglu },
 	[OPERATION_HEAD_NORM] = { .lower = lower_head_norm },

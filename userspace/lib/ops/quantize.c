@@ -18,10 +18,6 @@
 #define HALF_ROUNDER	1536.0f
 #define FLOAT_ROUNDER	0x1.8p23f
 
-/* In fp32 the digits are whole bytes, so the low one has this many more steps at first. */
-#define BYTE_STEPS_LOG2	2
-#define BYTE_STEPS	(1 << BYTE_STEPS_LOG2)
-
 /*
  * A length is below 2^(k + 1/2), where k is the top byte of its square in fp32, less TOP_BYTE_BIAS.
  * SQUARE_FLOOR keeps k from falling below -8, and gives an idle lane a low byte of 1.
@@ -44,7 +40,7 @@ bool quantize_needs_room(const struct node *node)
 	return keeps_scale(node) ? node->rows == 1 : row_norm_applies(node);
 }
 
-static u32 digit_planes(const struct node *node)
+u32 quantize_digit_planes(const struct node *node)
 {
 	return node->columns / ATOM_HALVES * 2 * (quantize_needs_room(node) ? 2 : 1);
 }
@@ -53,8 +49,8 @@ static u32 digit_planes(const struct node *node)
 u32 quantize_planes(const struct node *node)
 {
 	if (!keeps_scale(node))
-		return digit_planes(node);
-	return digit_planes(node) + (node->rows == 1 ? 2 * TILE_ATOMS : RUN_PLANES);
+		return quantize_digit_planes(node);
+	return quantize_digit_planes(node) + (node->rows == 1 ? 2 * TILE_ATOMS : RUN_PLANES);
 }
 
 /* What a normalised row is multiplied by. */
@@ -156,7 +152,7 @@ static void make_powers(struct lowering *lowering, struct cube out, struct cube 
 static void scale_one_row(struct lowering *lowering, const struct step *step)
 {
 	struct cube x = step->in[0], square = scratch_take(lowering, 2 * GROUP_PLANES, 1);
-	struct cube powers = cube_planes(step->out, digit_planes(step->node), 2 * TILE_ATOMS);
+	struct cube powers = cube_planes(step->out, quantize_digit_planes(step->node), 2 * TILE_ATOMS);
 	u32 runs = x.planes / RUN_PLANES;
 	struct cube kernel = workspace_rows(lowering, PURPOSE_KERNEL, NULL, runs, TILE_ATOMS);
 
@@ -191,7 +187,7 @@ static void scale_rows(struct lowering *lowering, const struct step *step, struc
 	total.in = apply.in;
 	task_scale(&total, peak / ROW_FACTOR / numerator);
 	emit_broadcast(lowering, total, 0, RSQRT_TERMS, 1);
-	emit_binary(lowering, OP_DIVIDE, cube_planes(step->out, digit_planes(step->node), RUN_PLANES),
+	emit_binary(lowering, OP_DIVIDE, cube_planes(step->out, quantize_digit_planes(step->node), RUN_PLANES),
 		    constant_filled(lowering, 1, RUN_PLANES, step->rows), total.out);
 	scratch_give_back(lowering, apply.in);
 	scratch_give_back(lowering, total.out);
@@ -215,47 +211,19 @@ void lower_quantize(struct lowering *lowering, const struct step *step)
 	scratch_give_back(lowering, scaled);
 }
 
-/* Each row of the task has an atom from both halves of the columns, for both digits. */
-static void pick_bytes(struct lowering *lowering, struct cube out, struct cube values, bool fp32)
+struct digit_scale quantize_scale(const struct node *node, struct cube result)
 {
-	u32 planes = fp32 ? 2 * RUN_PLANES : RUN_PLANES;
-	struct matrix picks = matrix_start_int8(lowering, RUN_CHANNELS, planes * ATOM_BYTES);
+	u32 planes = quantize_digit_planes(node);
+	struct digit_scale scale = {};
 
-	for (u32 output = 0; output < RUN_CHANNELS; output++) {
-		u32 low = output / GROUP_CHANNELS, half = output / ATOM_HALVES % 2;
-		u32 plane = (low * 2 + output / 4 % 2) * 2 + half;
-
-		if (fp32)
-			matrix_set(picks, output, plane * ATOM_BYTES + output % 4 * 4 + !low,
-				   low ? 1 : BYTE_STEPS);
-		else
-			matrix_set(picks, output, 2 * output, 1);
-	}
-	emit_convolution(lowering, (struct task){
-		.precision = INT8_TO_INT8,
-		.in = cube_fold(values, planes),
-		.weights = matrix_finish(lowering, picks),
-		.integer.shift = fp32 ? BYTE_STEPS_LOG2 : 0,
-		.out = cube_lines(out, 2),
-	});
-}
-
-struct digits emit_digits(struct lowering *lowering, const struct node *node, struct cube result)
-{
-	struct digits digits = {
-		.cube = scratch_take(lowering, node->columns / ATOM_BYTES, 2 * result.rows),
-	};
-	u32 planes = digit_planes(node);
-
-	pick_bytes(lowering, digits.cube, cube_planes(result, 0, planes), quantize_needs_room(node));
 	if (!keeps_scale(node)) {
-		digits.unit = 1 / (double)norm_gain(node);
+		scale.unit = 1 / (double)norm_gain(node);
 	} else if (node->rows == 1) {
-		digits.unit = M_SQRT2 / MAX_LENGTH;
-		digits.joining_weights = cube_planes(result, planes + TILE_ATOMS, TILE_ATOMS);
+		scale.unit = M_SQRT2 / MAX_LENGTH;
+		scale.joining_weights = cube_planes(result, planes + TILE_ATOMS, TILE_ATOMS);
 	} else {
-		digits.unit = node->peak / ROW_FACTOR / MAX_LENGTH;
-		digits.row_factors = cube_planes(result, planes, RUN_PLANES);
+		scale.unit = node->peak / ROW_FACTOR / MAX_LENGTH;
+		scale.row_factors = cube_planes(result, planes, RUN_PLANES);
 	}
-	return digits;
+	return scale;
 }

@@ -8,17 +8,23 @@
 #define DIGIT_BASE	64
 #define MAX_HIGH_DIGIT	126
 
+/* In fp32 the digits are whole bytes, so the low one has this many more steps. */
+#define BYTE_STEPS_LOG2	2
+#define BYTE_STEPS	(1 << BYTE_STEPS_LOG2)
+
 void lower_quantize(struct lowering *lowering, const struct step *step);
 
-/* The planes of the node's result, where the digits still lie in wider values. */
+/* The planes of the node's result, and the first of them, which have the digits in wider values. */
 u32 quantize_planes(const struct node *node);
+u32 quantize_digit_planes(const struct node *node);
 
-/* Whether the node's operand must be followed by three times its size of finite values. */
+/*
+ * Whether the node's operand must be followed by three times its size of finite values. Its digits
+ * are then in fp32, and otherwise in fp16.
+ */
 bool quantize_needs_room(const struct node *node);
 
-struct digits {
-	/* Scratch in int8, with the high and then the low digits of each row, by digit_column(). */
-	struct cube cube;
+struct digit_scale {
 	/* What a unit of the low digit is worth, but for any factor below. */
 	double unit;
 	/* One row has its factor in the weights that join its digits' sums, */
@@ -27,8 +33,7 @@ struct digits {
 	struct cube row_factors;
 };
 
-/* Picks the digits out of the @result of such a node. */
-struct digits emit_digits(struct lowering *lowering, const struct node *node, struct cube result);
+struct digit_scale quantize_scale(const struct node *node, struct cube result);
 
 /*
  * Weights that join digits take atoms of high and of low sums in turn. This is the input that has

@@ -219,20 +219,25 @@ static void invert_length(const struct norm *norm)
 
 static void apply_gain(const struct norm *norm, struct cube out)
 {
-	struct matrix gains = matrix_start(norm->lowering, norm->channels, RUN_CHANNELS);
-	const u16 *gain = norm->node->gain;
-
-	for (u32 channel = 0; channel < norm->width; channel++)
-		matrix_fill(gains, channel, 0, ARRAY_SIZE(rsqrt_terms),
-			    gain ? half_to_float(gain[channel]) : norm->gain);
-	emit_convolution(norm->lowering, (struct task){
+	struct task task = {
 		.in = lane_run(norm),
-		.weights = matrix_finish(norm->lowering, gains),
 		.bs.multiply = norm->multiplier,
 		.op = OP_MULTIPLY,
 		.operand = norm->x,
 		.out = out,
-	});
+	};
+	struct matrix gains;
+
+	if (!norm->node->gain) {
+		emit_broadcast(norm->lowering, task, 0, ARRAY_SIZE(rsqrt_terms), norm->gain);
+		return;
+	}
+	gains = matrix_start(norm->lowering, norm->channels, RUN_CHANNELS);
+	for (u32 channel = 0; channel < norm->width; channel++)
+		matrix_fill(gains, channel, 0, ARRAY_SIZE(rsqrt_terms),
+			    half_to_float(norm->node->gain[channel]));
+	task.weights = matrix_finish(norm->lowering, gains);
+	emit_convolution(norm->lowering, task);
 }
 
 void emit_rms_norm(struct lowering *lowering, const struct step *step, struct cube out, float gain)

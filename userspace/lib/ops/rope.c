@@ -79,19 +79,13 @@ static void combine_neighbours(struct lowering *lowering, struct cube out, struc
 	}
 }
 
-void emit_rope_products(struct lowering *lowering, struct cube cosines, struct cube sines,
-			struct cube x, struct cube angles)
-{
-	multiply_heads(lowering, cosines, x, cube_planes(angles, 0, x.planes));
-	multiply_heads(lowering, sines, x, cube_planes(angles, x.planes, x.planes));
-}
-
 void lower_rope(struct lowering *lowering, const struct step *step)
 {
-	struct cube x = step->in[0];
+	struct cube x = step->in[0], angles = step->in[1];
 	struct cube cosines = scratch_like(lowering, x), sines = scratch_like(lowering, x);
 
-	emit_rope_products(lowering, cosines, sines, x, step->in[1]);
+	multiply_heads(lowering, cosines, x, cube_planes(angles, 0, x.planes));
+	multiply_heads(lowering, sines, x, cube_planes(angles, x.planes, x.planes));
 	if (step->node->rope->pairing == SALVO_PAIRING_NEOX)
 		combine_halves(lowering, step->out, cosines, sines);
 	else

@@ -33,6 +33,14 @@ struct step {
 	struct cube in[MAX_OPERANDS];
 };
 
+/* The step's share of the rows of a cube. */
+static inline struct cube step_piece(const struct step *step, struct cube cube)
+{
+	u32 first = cube.rows * step->share / step->shares;
+
+	return cube_rows(cube, first, cube.rows * (step->share + 1) / step->shares - first);
+}
+
 /*
  * The tokens in the rows of a run. Up to SMALL_ROWS rows start with the first token and repeat the
  * last to the end. More rows are whole blocks of the cache, so they may begin and end with idle

@@ -184,16 +184,15 @@ static struct cube operand_cube(const struct walk *walk, const struct value *use
 /* The operation gets its rows as a cube without gaps, and writes them among the others. */
 static void lower_rows(struct lowering *lowering, struct step *step)
 {
-	u32 first = step->rows * step->share / step->shares;
-	struct cube rows;
+	struct cube own = step_piece(step, step->in[0]), rows;
 
-	step->rows = step->rows * (step->share + 1) / step->shares - first;
-	if (!step->rows)
+	if (!own.rows)
 		return;
-	rows = scratch_take(lowering, step->in[0].planes, step->rows);
-	emit_copy(lowering, rows, cube_rows(step->in[0], first, step->rows));
+	rows = scratch_like(lowering, own);
+	emit_copy(lowering, rows, own);
+	step->rows = rows.rows;
 	step->in[0] = rows;
-	step->out = cube_rows(step->out, first, step->rows);
+	step->out = step_piece(step, step->out);
 	lower_step(lowering, step);
 	scratch_give_back(lowering, rows);
 }

@@ -30,6 +30,7 @@ static int end_piece(struct salvo_sequence *sequence, s64 timeout_ns)
 	if (result && errno == ETIME)
 		return -1;
 	runner->running = NULL;
+	runner->in_flight = NULL;
 	if (result)
 		return -1;
 	outcome = feed_read(sequence);
@@ -60,6 +61,15 @@ static int land(struct salvo_sequence *sequence, s64 timeout_ns)
 	return 0;
 }
 
+static struct piece piece_after(const struct salvo_sequence *sequence, const struct salvo_feed *feed,
+				u32 done, u32 seen)
+{
+	u32 left = feed->count - done;
+
+	return runner_cut_piece(sequence->runner, sequence->capacity, sequence->flight.first + done,
+				left, min(feed->logit_rows, left), seen);
+}
+
 static int start_piece(struct salvo_sequence *sequence, const struct salvo_feed *feed, u32 done,
 		       u32 seen, int *fence)
 {
@@ -68,8 +78,7 @@ static int start_piece(struct salvo_sequence *sequence, const struct salvo_feed 
 	u32 left = feed->count - done;
 
 	do {
-		flight->piece = runner_cut_piece(runner, sequence->capacity, flight->first + done, left,
-						 min(feed->logit_rows, left), seen);
+		flight->piece = piece_after(sequence, feed, done, seen);
 		flight->program = runner_get_program(runner, &flight->piece.shape);
 	} while (!flight->program && errno == E2BIG && flight->piece.shape.rows > 1);
 	if (!flight->program || feed_write(sequence, feed))
@@ -80,6 +89,7 @@ static int start_piece(struct salvo_sequence *sequence, const struct salvo_feed 
 			      flight->piece.tokens.count == left ? fence : NULL))
 		return -1;
 	runner->running = sequence;
+	runner->in_flight = &flight->program->executable;
 	return 0;
 }
 
@@ -87,6 +97,7 @@ static int submit_locked(struct salvo_sequence *sequence, struct salvo_feed *fee
 {
 	struct flight *flight = &sequence->flight;
 	u32 seen, done = 0;
+	struct piece next;
 
 	if (feed_check(sequence, feed, &seen))
 		return -1;
@@ -102,6 +113,9 @@ static int submit_locked(struct salvo_sequence *sequence, struct salvo_feed *fee
 			flight->pending = true;
 			return 0;
 		}
+		/* Made while this piece runs. If that fails, it will again when its turn comes. */
+		next = piece_after(sequence, feed, done, seen);
+		runner_get_program(sequence->runner, &next.shape);
 		if (end_piece(sequence, SALVO_FOREVER))
 			break;
 	}

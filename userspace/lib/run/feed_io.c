@@ -181,9 +181,11 @@ int feed_write(const struct salvo_sequence *sequence, const struct salvo_feed *f
 	struct tokens tokens = sequence->flight.piece.tokens;
 	u32 done = tokens.first - sequence->flight.first;
 
-	rotate_fill(port(sequence, ports->angles), tokens, sequence->shape.head_dim, sequence->rope,
+	rotate_fill(port(sequence, ports->angles), tokens,
+		    ports->heads * (sequence->runner->model.group + 1), sequence->rope,
 		    feed->positions ? feed->positions + done : NULL);
-	append_values_fill(port(sequence, ports->values), tokens, ports->value_channels);
+	append_values_fill(port(sequence, ports->values), tokens,
+			   ports->heads * sequence->shape.head_dim);
 	if (ports->keys != NO_NODE)
 		append_keys_fill(port(sequence, ports->keys), tokens, sequence->shape.head_dim);
 	if (ports->pick != NO_NODE)

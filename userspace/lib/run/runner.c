@@ -12,9 +12,13 @@
 /* Older programs go once all take more memory than this. */
 #define PROGRAM_BUDGET		(48ULL << 20)
 
-/* The first page has buckets of this many rows. Later ones are pages, and an eighth of the length. */
+/*
+ * The first page has buckets of this many rows. Later ones are pages, or a share of the length. A
+ * prompt passes through buckets in a few jobs each, so there the share is larger.
+ */
 #define SHORT_BUCKET		64U
-#define BUCKET_SHARE		8U
+#define STEP_BUCKET_SHARE	16U
+#define TILE_BUCKET_SHARE	4U
 
 /* Up to SMALL_ROWS, programs have 1, this many, or all. */
 #define FEW_ROWS		4U
@@ -47,11 +51,12 @@ void runner_free(struct runner *runner)
 	free(runner->row);
 }
 
-static u32 bucket_length(u32 end, u32 capacity)
+static u32 bucket_length(u32 rows, u32 end, u32 capacity)
 {
+	u32 share = rows > SMALL_ROWS ? TILE_BUCKET_SHARE : STEP_BUCKET_SHARE;
 	u32 step = end <= PAGE_TOKENS ? SHORT_BUCKET : PAGE_TOKENS;
 
-	while (step >= PAGE_TOKENS && 2 * step * BUCKET_SHARE < end)
+	while (step >= PAGE_TOKENS && step * share < end)
 		step *= 2;
 	return min(ALIGN(end, step), ALIGN(capacity, PAGE_TOKENS));
 }
@@ -71,6 +76,7 @@ static struct piece cut_within(u32 most_rows, u32 first, u32 count, u32 logits)
 	tokens->count = min(count, tokens->rows - tokens_lead(*tokens));
 	piece.logits = logits - min(logits, count - tokens->count);
 	piece.shape.rows = tokens->rows;
+	piece.shape.whole = tokens->rows > SMALL_ROWS && tokens->count == tokens->rows;
 	piece.shape.logit_rows = piece.logits <= 1 ? piece.logits :
 				 piece.logits <= SMALL_ROWS ? min(tokens->rows, SMALL_ROWS) :
 				 tokens->rows;
@@ -102,7 +108,8 @@ struct piece runner_cut_piece(const struct runner *runner, u32 capacity, u32 fir
 		struct piece piece = cut_within(most_rows, first, count, logits);
 
 		piece.shape.capacity = ALIGN(capacity, PAGE_TOKENS);
-		piece.shape.length = bucket_length(max(first + piece.tokens.count, seen), capacity);
+		piece.shape.length = bucket_length(piece.shape.rows,
+						   max(first + piece.tokens.count, seen), capacity);
 		piece.shape.guarded = runner->guarded;
 		if (piece.shape.rows == 1 || !is_too_large(runner, &piece.shape))
 			return piece;
@@ -127,7 +134,7 @@ int runner_plan(struct runner *runner, const struct shape *shape, struct plan *p
 static bool same_shape(const struct shape *a, const struct shape *b)
 {
 	return a->rows == b->rows && a->length == b->length && a->capacity == b->capacity &&
-	       a->logit_rows == b->logit_rows && a->guarded == b->guarded;
+	       a->logit_rows == b->logit_rows && a->whole == b->whole && a->guarded == b->guarded;
 }
 
 u64 runner_memory(const struct runner *runner)
@@ -139,7 +146,7 @@ u64 runner_memory(const struct runner *runner)
 	return bytes;
 }
 
-/* Returns a free place. The latest program stays, whatever its size. */
+/* Returns a free place. The latest program stays whatever its size, as it may be in flight. */
 static struct token_program *make_room(struct runner *runner)
 {
 	for (;;) {
@@ -166,7 +173,8 @@ static int share_work(struct runner *runner, struct executable *executable)
 	struct salvo_buffer *larger;
 
 	if (runner->work && runner->work->size >= executable->work_bytes)
-		return executable_use_work(executable, runner->work);
+		return executable->work == runner->work ? 0 :
+		       executable_use_work(executable, runner->work);
 	larger = salvo_buffer_create(runner->queue->device, executable->work_bytes);
 	if (!larger)
 		return -1;
@@ -175,7 +183,8 @@ static int share_work(struct runner *runner, struct executable *executable)
 	for (u32 i = 0; i < MAX_PROGRAMS; i++) {
 		struct executable *other = &runner->programs[i].executable;
 
-		if (other != executable && other->job && executable_use_work(other, larger))
+		if (other != executable && other->job && other != runner->in_flight &&
+		    executable_use_work(other, larger))
 			executable_free(other);
 	}
 	return executable_use_work(executable, larger);
@@ -189,7 +198,7 @@ struct token_program *runner_get_program(struct runner *runner, const struct sha
 		program = &runner->programs[i];
 		if (program->executable.job && same_shape(&program->shape, shape)) {
 			program->last_used = ++runner->uses;
-			return program;
+			return share_work(runner, &program->executable) ? NULL : program;
 		}
 	}
 	program = make_room(runner);

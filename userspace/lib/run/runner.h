@@ -18,6 +18,8 @@ struct shape {
 	u32 capacity;
 	/* 0, 1, SMALL_ROWS or all. */
 	u32 logit_rows;
+	/* It has more than SMALL_ROWS, and none is idle. */
+	bool whole;
 	bool guarded;
 };
 
@@ -30,8 +32,8 @@ struct ports {
 	u32 values;
 	u32 pick;
 	u32 logits[SALVO_MAX_CORES];
-	/* The most channels that one node appends to the values. */
-	u32 value_channels;
+	/* The most heads of the cache that one node works on. */
+	u32 heads;
 };
 
 struct runner;
@@ -74,8 +76,9 @@ struct runner {
 	struct token_program programs[MAX_PROGRAMS];
 	u64 uses;
 	struct salvo_buffer *work;
-	/* The sequence whose job is in flight. */
+	/* The sequence whose job is in flight, and that job. */
 	struct salvo_sequence *running;
+	const struct executable *in_flight;
 	u64 cache_bytes;
 	u32 tile_rows;
 	/* Shapes with this many rows or more, from this length on, are too large for one job. */

@@ -50,6 +50,7 @@ void salvo_sequence_destroy(struct salvo_sequence *sequence)
 	if (sequence->runner->running == sequence) {
 		salvo_jobs_wait(&sequence->flight.program->executable.job, 1, SALVO_FOREVER);
 		sequence->runner->running = NULL;
+		sequence->runner->in_flight = NULL;
 	}
 	pthread_mutex_unlock(&sequence->runner->lock);
 

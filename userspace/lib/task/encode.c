@@ -11,6 +11,7 @@
 #define OUTPUT_TO_MEMORY	2
 #define OPERAND_16_BITS		2
 #define BOTH_READERS_ON_OPERAND	5
+#define ALL_CHANNEL_OPERANDS	7
 #define POOL_MAX		1
 #define POOL_BURST		3
 
@@ -115,7 +116,8 @@ static void write_output(const struct encoder *encoder, const struct task *task)
 	u32 group_planes = task->kind == TASK_CONV ? outputs[task->precision].group_planes : 1;
 	u32 last_channel = task_out_channels(task) - 1;
 	u32 notch = task->out.line ? task->out.line - 1 : 0;
-	u32 table_shift = task->lut ? task->integer.shift : 0;
+	u32 channel_shift = task->integer.has_factors ? task->integer.shift : 0;
+	u32 table_shift = task->lut ? task->integer.shift - channel_shift : 0;
 
 	dpu(DPU_FEATURE_MODE_CFG, FIELD_PREP(DPU_FEATURE_MODE_CFG_BURST_LEN, BURST) |
 	    FIELD_PREP(DPU_FEATURE_MODE_CFG_OUTPUT_MODE, OUTPUT_TO_MEMORY) |
@@ -124,6 +126,7 @@ static void write_output(const struct encoder *encoder, const struct task *task)
 	    FIELD_PREP(DPU_DATA_FORMAT_OUT_PRECISION, outputs[task->precision].code) |
 	    FIELD_PREP(DPU_DATA_FORMAT_IN_PRECISION, in_precision(task)) |
 	    FIELD_PREP(DPU_DATA_FORMAT_BN_MUL_SHIFT_VALUE_NEG, table_shift) |
+	    FIELD_PREP(DPU_DATA_FORMAT_BS_MUL_SHIFT_VALUE_NEG, channel_shift) |
 	    FIELD_PREP(DPU_DATA_FORMAT_PROC_PRECISION, in_precision(task)));
 	write_address(encoder, SALVO_BLOCK_DPU, DPU_DST_BASE_ADDR, task->out.at);
 	dpu(DPU_DST_SURF_STRIDE, task->out.pitch * ATOM_BYTES);
@@ -136,6 +139,7 @@ static void write_output(const struct encoder *encoder, const struct task *task)
 	dpu(DPU_BS_OW_CFG, FIELD_PREP(DPU_BS_OW_CFG_SIZE_E_2, group_planes - 1) |
 	    FIELD_PREP(DPU_BS_OW_CFG_SIZE_E_1, group_planes - 1) |
 	    FIELD_PREP(DPU_BS_OW_CFG_SIZE_E_0, group_planes - 1) |
+	    FIELD_PREP(DPU_BS_OW_CFG_OW_SRC, task->integer.has_factors) |
 	    FIELD_PREP(DPU_BS_OW_CFG_OD_BYPASS, !task_is_integer(task)));
 	dpu(DPU_WDMA_SIZE_0, last_channel);
 	dpu(DPU_WDMA_SIZE_1, FIELD_PREP(DPU_WDMA_SIZE_1_HEIGHT_WDMA, last_line(task)) |
@@ -143,10 +147,11 @@ static void write_output(const struct encoder *encoder, const struct task *task)
 	dpu(DPU_SURFACE_ADD, group_planes * task->out.pitch * ATOM_BYTES);
 }
 
-/* The table's index is scaled before it, in BN, and any other integer on the way out. */
+/* An integer is scaled here, unless its channel's factor has done that or a table came first. */
 static void write_converter(struct salvo_commands *commands, const struct task *task)
 {
-	struct integer_stage stage = task->lut ? (struct integer_stage){} : task->integer;
+	bool scaled = task->lut || task->integer.has_factors;
+	struct integer_stage stage = scaled ? (struct integer_stage){} : task->integer;
 	/* A division stays in fp16, so there is nothing to narrow. */
 	bool narrow = outputs[task->precision].code == NPU_PRECISION_FP16 && task->op != OP_DIVIDE;
 
@@ -162,20 +167,22 @@ struct stage_words {
 	u32 multiplier;
 	u32 ceiling;
 	bool relu;
+	bool addend_in_memory;
 };
 
 /* BN's registers are BS's, @shift bytes further on. */
 static void write_stage(struct salvo_commands *commands, u16 shift, struct stage_words words)
 {
-	bool relu = words.relu || words.ceiling;
+	bool relu = words.relu || words.ceiling, adds = words.addend || words.addend_in_memory;
 
 	dpu(DPU_BS_CFG + shift,
-	    FIELD_PREP(DPU_BS_CFG_BS_ALU_ALGO, words.addend ? ALU_ADD : 0) |
-	    FIELD_PREP(DPU_BS_CFG_BS_ALU_BYPASS, !words.addend) |
+	    FIELD_PREP(DPU_BS_CFG_BS_ALU_ALGO, adds ? ALU_ADD : 0) |
+	    FIELD_PREP(DPU_BS_CFG_BS_ALU_SRC, words.addend_in_memory) |
+	    FIELD_PREP(DPU_BS_CFG_BS_ALU_BYPASS, !adds) |
 	    FIELD_PREP(DPU_BS_CFG_BS_MUL_BYPASS, !words.multiplier) |
 	    FIELD_PREP(DPU_BS_CFG_BS_RELU_BYPASS, !relu) |
 	    FIELD_PREP(DPU_BS_CFG_BS_RELUX_EN, !!words.ceiling) |
-	    FIELD_PREP(DPU_BS_CFG_BS_BYPASS, !words.addend && !words.multiplier && !relu));
+	    FIELD_PREP(DPU_BS_CFG_BS_BYPASS, !adds && !words.multiplier && !relu));
 	dpu(DPU_BS_ALU_CFG + shift, words.addend);
 	dpu(DPU_BS_MUL_CFG + shift, words.multiplier);
 	dpu(DPU_BS_RELUX_CMP_VALUE + shift, words.ceiling);
@@ -198,7 +205,11 @@ static void write_stages(struct salvo_commands *commands, const struct task *tas
 
 	if (task_is_integer(task))
 		bs.ceiling = task->integer.ceiling;
-	if (task_is_integer(task) && task->lut)
+	bs.addend_in_memory = task->integer.has_factors;
+	if (task->integer.has_factors)
+		bs.multiplier = DPU_BS_MUL_CFG_BS_MUL_SRC |
+				FIELD_PREP(DPU_BS_MUL_CFG_BS_MUL_SHIFT_VALUE, task->integer.shift);
+	else if (task_is_integer(task) && task->lut)
 		bn.multiplier = FIELD_PREP(DPU_BN_MUL_CFG_BN_MUL_OPERAND, task->integer.scale) |
 				FIELD_PREP(DPU_BN_MUL_CFG_BN_MUL_SHIFT_VALUE, task->integer.shift);
 	write_stage(commands, 0, bs);
@@ -279,9 +290,7 @@ static void write_readers(const struct encoder *encoder, const struct task *task
 			mode |= RDMA_FEATURE_MODE_CFG_MRDMA_FP16TOFP32_EN;
 	}
 
-	rdma(RDMA_DATA_CUBE_WIDTH, last_column(task));
-	rdma(RDMA_DATA_CUBE_HEIGHT, last_line(task));
-	rdma(RDMA_DATA_CUBE_CHANNEL, task_out_channels(task) - 1);
+	rdma(RDMA_BRDMA_CFG, 0);
 	write_address(encoder, SALVO_BLOCK_DPU_RDMA, RDMA_SRC_BASE_ADDR, main);
 	if (task->op) {
 		rdma(RDMA_ERDMA_CFG, FIELD_PREP(RDMA_ERDMA_CFG_ERDMA_DATA_SIZE, OPERAND_16_BITS) |
@@ -294,6 +303,17 @@ static void write_readers(const struct encoder *encoder, const struct task *task
 	rdma(RDMA_FEATURE_MODE_CFG, mode);
 	rdma(RDMA_SURF_NOTCH, main_gap);
 	rdma(RDMA_EW_SURF_NOTCH, operand_gap);
+}
+
+static void write_factor_reader(const struct encoder *encoder, const struct task *task)
+{
+	struct salvo_commands *commands = encoder->commands;
+
+	rdma(RDMA_BRDMA_CFG, FIELD_PREP(RDMA_BRDMA_CFG_BRDMA_DATA_USE, ALL_CHANNEL_OPERANDS));
+	write_address(encoder, SALVO_BLOCK_DPU_RDMA, RDMA_BS_BASE_ADDR, task->integer.factors);
+	rdma(RDMA_ERDMA_CFG, RDMA_ERDMA_CFG_ERDMA_DISABLE);
+	rdma(RDMA_FEATURE_MODE_CFG, FIELD_PREP(RDMA_FEATURE_MODE_CFG_BURST_LEN, BURST) |
+	     RDMA_FEATURE_MODE_CFG_MRDMA_DISABLE);
 }
 
 /* The PPU sees the cube as one plane, whose rows are our planes. */
@@ -340,7 +360,14 @@ static void write_dpu_task(const struct encoder *encoder, const struct task *tas
 	dpu(DPU_EW_CFG, ew_config(task));
 	write_converter(commands, task);
 	/* The wait word starts only the units that were written. */
-	if (task->kind == TASK_PASS || task->op)
+	if (task->kind == TASK_CONV && !task->op && !task->integer.has_factors)
+		return;
+	rdma(RDMA_DATA_CUBE_WIDTH, last_column(task));
+	rdma(RDMA_DATA_CUBE_HEIGHT, last_line(task));
+	rdma(RDMA_DATA_CUBE_CHANNEL, task_out_channels(task) - 1);
+	if (task->integer.has_factors)
+		write_factor_reader(encoder, task);
+	else
 		write_readers(encoder, task);
 }
 

@@ -14,9 +14,11 @@ struct salvo_task_load task_load(const struct task *task)
 		.written = cube_bytes(task->out),
 		.looked_up = task->lut ? values : 0,
 		.table_words = __builtin_popcount(task->uploads) * TABLE_WORDS,
-		.fetches_operand = task->kind == TASK_PASS || task->op,
+		.fetches_operand = task->kind == TASK_PASS || task->op || task->integer.has_factors,
 	};
 
+	if (task->integer.has_factors)
+		load.read += task_out_channels(task) / ATOM_HALVES * sizeof(struct channel_factors);
 	if (task->reuse != REUSE_INPUT)
 		load.read += cube_bytes(task->in);
 	if (task->reuse != REUSE_WEIGHTS)

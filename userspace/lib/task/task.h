@@ -49,8 +49,20 @@ struct scalar_stage {
 	bool relu;
 };
 
-/* An integer sum is held between 0 and any @ceiling, then times @scale >> @shift, plus @offset. */
+/* What an integer task reads for eight channels. Only the factors are of use here. */
+struct channel_factors {
+	s32 addends[ATOM_HALVES];
+	s16 zero_points[ATOM_HALVES];
+	s16 factors[ATOM_HALVES];
+};
+
+/*
+ * An integer sum is held between 0 and any @ceiling, then times @scale >> @shift, plus @offset. With
+ * no @scale, each channel may have a factor of its own in that place.
+ */
 struct integer_stage {
+	bool has_factors;
+	struct address factors;
 	u32 ceiling;
 	u16 scale;
 	u16 shift;

@@ -132,7 +132,7 @@ static void print_loading(enum salvo_type weights, u32 layers)
 	struct salvo_decoder *decoder = create(weights, SALVO_DECODER_SPREAD, layers, INNER);
 	u16 *values = zalloc(sizeof(*values) * HIDDEN * INNER);
 	struct salvo_array array = { values, SALVO_BF16, 0 };
-	struct shape shape = { 1, PAGE_TOKENS, PAGE_TOKENS, 1, true };
+	struct shape shape = { 1, PAGE_TOKENS, PAGE_TOKENS, 1, .guarded = true };
 	double start, loaded;
 
 	check(!values);
