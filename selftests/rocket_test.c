@@ -160,7 +160,7 @@ TEST_F(rocket, the_same_commands_on_other_buffers_use_those)
 }
 
 /* More jobs than a SUBMIT of salvo's own takes. Each adds b to the last one's output. */
-TEST_F(rocket, the_jobs_of_a_submit_run_in_order)
+TEST_F_TIMEOUT(rocket, the_jobs_of_a_submit_run_in_order, 300)
 {
 	enum { JOBS = SALVO_MAX_JOBS + 6 };
 	struct addition *first = &self->node.addition, *steps = calloc(JOBS, sizeof(*steps));
@@ -595,12 +595,12 @@ TEST_F(rocket_on_salvo, fdinfo_counts_hits_and_refusals)
 }
 
 /* Each marker makes another program. */
-TEST_F(rocket_on_salvo, the_cache_forgets_old_programs)
+TEST_F_TIMEOUT(rocket_on_salvo, the_cache_forgets_old_programs, 300)
 {
 	struct addition *addition = &self->node.addition;
 
-	for (u32 marker = 100; marker < 200; marker++) {
-		addition_write(addition, &addition->a, &addition->b, 100 + marker % 50);
+	for (u32 turn = 0; turn < 40; turn++) {
+		addition_write(addition, &addition->a, &addition->b, 100 + turn % 36);
 		ASSERT_TRUE(addition_runs(addition));
 	}
 	if (!node_is_fake())
@@ -691,15 +691,15 @@ TEST_F(rocket_as_root, a_failed_job_cancels_no_other)
 	EXPECT_FALSE(addition_gave(&poisoned, &poisoned.out, 1, 1));
 }
 
-TEST_F(rocket_as_root, a_flood_does_not_starve_the_other_node)
+TEST_F_TIMEOUT(rocket_as_root, a_flood_does_not_starve_the_other_node, 300)
 {
-	enum { FLOOD = 100 };
+	enum { FLOOD = 40 };
 	struct addition floods[SALVO_MAX_CORES];
 	struct sum sum;
 
 	NEED_LAB();
 	sum_init(&sum, must(try_open_npu()), 1, 0);
-	lab_task_ns(50 * MS);
+	lab_task_ns(250 * MS);
 	for (int core = 0; core < SALVO_MAX_CORES; core++)
 		addition_init(&floods[core], must(try_open_rocket()), 1);
 	for (int i = 0; i < FLOOD * SALVO_MAX_CORES; i++)

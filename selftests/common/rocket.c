@@ -10,7 +10,8 @@
 #include "salvo_regs.h"
 #include "sum.h"
 
-#define FIRST_RENDER_MINOR 128
+#define FIRST_RENDER	128
+#define MINORS		8
 
 #define ATOM_BYTES	16
 #define PIXELS		(ADDITION_TASK_BYTES / ATOM_BYTES)
@@ -31,14 +32,18 @@ static int open_if_rocket(const char *path)
 	return -1;
 }
 
-/* Some clients try only the first accel node. A kernel that has none gives a render node. */
+/* A kernel that has no accel nodes gives a render node. The fake node is in no directory. */
 int try_open_rocket(void)
 {
-	int fd = open_if_rocket("/dev/accel/accel0");
 	char path[32];
+	int fd = -1;
 
-	for (int minor = FIRST_RENDER_MINOR; fd < 0 && minor < FIRST_RENDER_MINOR + 8; minor++) {
-		snprintf(path, sizeof(path), "/dev/dri/renderD%d", minor);
+	for (int i = 0; fd < 0 && i < 2 * MINORS; i++) {
+		if (i < MINORS)
+			snprintf(path, sizeof(path), "/dev/accel/accel%d", i);
+		else
+			snprintf(path, sizeof(path), "/dev/dri/renderD%d",
+				 FIRST_RENDER + i - MINORS);
 		fd = open_if_rocket(path);
 	}
 	return fd < 0 ? -ENOENT : fd;
