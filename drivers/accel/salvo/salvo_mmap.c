@@ -67,7 +67,8 @@ int salvo_mmap(struct drm_gem_object *gem, struct vm_area_struct *vma)
 {
 	if (gem->import_attach)
 		return drm_gem_shmem_object_mmap(gem, vma);
-	if (is_cow_mapping(vma->vm_flags))
+	/* Copy on write. Its helper has another name in newer kernels. */
+	if ((vma->vm_flags & (VM_SHARED | VM_MAYWRITE)) == VM_MAYWRITE)
 		return -EINVAL;
 	if (!salvo_bo_has_pages(to_salvo_bo(gem)))
 		return -ENOENT;
