@@ -339,8 +339,9 @@ static int take(void *context, const struct option *option, const char *value)
 		return take_section(bench, value);
 	case 's':
 		cases->shape = value;
-		return layer_shape(value) ? STATUS_OK :
-					    usage_error(usage, "no shape is named '%s'", value);
+		if (layer_shape(value))
+			return STATUS_OK;
+		return usage_error(usage, "no shape is named '%s'", value);
 	case 'w':
 		cases->weights = !strcmp(value, "int8") ? SALVO_I8 : SALVO_F16;
 		if (cases->weights == SALVO_I8 || !strcmp(value, "fp16"))

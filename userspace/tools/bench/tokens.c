@@ -97,12 +97,14 @@ static int bench_weights(struct salvo_device *device, const struct token_cases *
 {
 	const struct whole_options options = { .weights = weights, .spread = true };
 	const u32 usual[] = { 1, MAX_STEP, BENCH_CONTEXT };
+	const char *name = weights == SALVO_I8 ? "int8" : "fp16";
+	size_t count = cases->tokens ? 1 : ARRAY_SIZE(usual);
 	struct feeder feeder;
 	int status = feeder_init(&feeder, device, layer_shape(cases->shape), options);
 
-	for (size_t i = 0; !status && i < (cases->tokens ? 1 : ARRAY_SIZE(usual)); i++) {
+	for (size_t i = 0; !status && i < count; i++) {
 		feeder_set(&feeder, cases->tokens ?: usual[i]);
-		status = bench_feed(device, &feeder, weights == SALVO_I8 ? "int8" : "fp16", seconds);
+		status = bench_feed(device, &feeder, name, seconds);
 	}
 	feeder_free(&feeder);
 	return status;
@@ -113,7 +115,8 @@ int bench_tokens(struct salvo_device *device, const struct token_cases *cases, d
 	int status = STATUS_OK;
 
 	printf("\nWhole tokens of %s, on all cores\n", cases->shape);
-	printf("%36s%41s%21s\n", "", "------------- measured ----------------", "--- estimated ms --");
+	printf("%36s%41s%21s\n", "", "------------- measured ----------------",
+	       "--- estimated ms --");
 	printf("%24s%5s%7s%11s%10s%9s%11s%11s%10s\n", "", "MHz", "tasks", "median ms", "least ms",
 	       "CPU ms", "tokens/s", "as clocked", "if tuned");
 	fflush(stdout);
