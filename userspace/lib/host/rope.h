@@ -24,7 +24,7 @@ void rope_pairs(const struct salvo_rope *rope, u32 position, u16 *halves);
 /* Fills @row with the cosine for each dimension of a head, and then the sine, in fp16. */
 void rope_row(const struct salvo_rope *rope, u32 position, u16 *row);
 
-/* Where a channel lies in a head that is padded to whole runs, and whose two halves turn together. */
+/* Where a channel lies in a head that is padded to whole runs, and whose halves turn together. */
 static inline u32 rope_padded_channel(const struct salvo_rope *rope, u32 channel)
 {
 	u32 pairs = rope->head_dim / 2, half = ALIGN(rope->head_dim, RUN_CHANNELS) / 2;

@@ -7,7 +7,7 @@
 #include "device/error.h"
 
 #define LANES		4U
-#define quad		float __attribute__((__vector_size__(LANES * sizeof(float)), __aligned__(4)))
+#define quad float __attribute__((__vector_size__(LANES * sizeof(float)), __aligned__(4)))
 
 /* So many columns of a tall matrix stay in the CPU's cache. */
 #define STRIP_COLUMNS	32U
@@ -52,7 +52,8 @@ static inline void hadamard(float *data, u32 count, size_t stride, u32 width)
 		for (u32 i = 0; i < count; i += (i + 1) & span ? 3 * span + 1 : 1)
 			for (size_t at = i * stride; at < i * stride + width; at += LANES)
 				MIX_FOUR(quad, QUAD_AT(data, at), QUAD_AT(data, at + step),
-					 QUAD_AT(data, at + 2 * step), QUAD_AT(data, at + 3 * step));
+					 QUAD_AT(data, at + 2 * step),
+					 QUAD_AT(data, at + 3 * step));
 	}
 	for (u32 i = 0; span < count && i < span; i++) {
 		for (size_t at = i * stride; at < i * stride + width; at += LANES) {
@@ -113,10 +114,12 @@ void rotate_columns(const struct rotation *rotation, float *matrix, size_t strid
 			float *data = matrix + column + round * (rotation->width - block) * stride;
 
 			if (!back)
-				flip_rows(data, stride, width, rotation->signs + round * block, block);
+				flip_rows(data, stride, width, rotation->signs + round * block,
+					  block);
 			hadamard(data, block, stride, width);
 			if (back)
-				flip_rows(data, stride, width, rotation->signs + round * block, block);
+				flip_rows(data, stride, width, rotation->signs + round * block,
+					  block);
 		}
 	}
 }

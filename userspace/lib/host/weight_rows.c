@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "weight_rows.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "convert.h"
 #include "half.h"
 
 /* Adding this rounds to an integer, which is then in the low bits. */
-#define ROUNDER		0x1.8p23f
+#define ROUNDER		12582912.0f
 
 struct salvo_weights *weight_rows_create(u32 outputs, u32 inputs, bool integer)
 {
@@ -49,7 +50,7 @@ static void quantize_row(struct salvo_weights *weights, u32 output, const float 
 			 float peak, s8 *restrict steps)
 {
 	u32 count = weights->inputs, half = count / 2;
-	float per_unit = peak > 0x1p-100f ? INT8_MAX / peak : 0;
+	float per_unit = peak > INT8_MAX * FLT_MIN ? INT8_MAX / peak : 0;
 	s32 squares = 0;
 
 	/* As digit_column() has them. */
@@ -92,8 +93,9 @@ void weights_get_row(const struct salvo_weights *weights, u32 output, float *row
 	for (u32 column = 0; column < weights->inputs; column++) {
 		u32 stored = weights->integer ? digit_column(column, weights->inputs) : column;
 		u32 slice = stored / weights->slice_inputs, input = stored % weights->slice_inputs;
-		const void *at = weights->buffer->data + weights_row_offset(weights, slice, output) +
-				 (size_t)(input / RUN_CHANNELS) * TILE_BYTES + input % RUN_CHANNELS * size;
+		const void *at =
+			weights->buffer->data + weights_row_offset(weights, slice, output) +
+			(size_t)(input / RUN_CHANNELS) * TILE_BYTES + input % RUN_CHANNELS * size;
 
 		row[column] = weights->integer ? (float)*(const s8 *)at * weights->scales[output] :
 			      half_to_float(*(const u16 *)at);

@@ -158,7 +158,8 @@ static int pack_from_reader(const struct salvo_weights *weights,
 		if (desc->reader(desc->context, first, count, memory))
 			result = fail(errno, "cannot read row %u of %s: %m", first, name);
 		else
-			result = pack_rows(weights, weights->buffer->data, rows, first, count, name);
+			result =
+				pack_rows(weights, weights->buffer->data, rows, first, count, name);
 	}
 	free(memory);
 	return result;

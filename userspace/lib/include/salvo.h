@@ -383,7 +383,7 @@ void salvo_dequantize(const int32_t *sums, uint32_t rows, uint32_t columns,
 /* Weights and rotary embeddings */
 
 /**
- * typedef salvo_row_reader - Supplies a matrix some rows at a time, so that no whole copy is needed.
+ * typedef salvo_row_reader - Supplies a matrix in pieces, so that no whole copy is needed.
  * @context: The caller's own pointer.
  * @first: The first row. A row may be asked for more than once.
  * @count: How many rows.
@@ -1158,7 +1158,8 @@ int salvo_sequence_write_cache(struct salvo_sequence *sequence, enum salvo_cache
  *	row, and minus infinity not to. No token may see a later one of this feed. By default each
  *	sees the rows up to its own, within the decoder's window.
  * @mask_length: The columns of @mask. Later rows are hidden.
- * @logits: Returns @logit_rows rows of the vocabulary's size. It must last until the feed has ended.
+ * @logits: Returns @logit_rows rows of the vocabulary's size. It must last until the feed has
+ *	ended.
  */
 struct salvo_feed {
 	size_t size;
@@ -1187,7 +1188,7 @@ struct salvo_feed {
 int salvo_sequence_feed(struct salvo_sequence *sequence, const struct salvo_feed *feed);
 
 /**
- * salvo_sequence_submit() - Start a feed, which is in flight until salvo_sequence_wait() sees it end.
+ * salvo_sequence_submit() - Start a feed, which is in flight until it has been waited for.
  * @sequence: The sequence.
  * @feed: The tokens. If they take several jobs, the call waits for all but the last.
  * @fence: If not NULL, returns a sync_file that polls readable once the last job has ended. The
@@ -1195,7 +1196,8 @@ int salvo_sequence_feed(struct salvo_sequence *sequence, const struct salvo_feed
  *
  * Return: As for salvo_sequence_wait().
  */
-int salvo_sequence_submit(struct salvo_sequence *sequence, const struct salvo_feed *feed, int *fence);
+int salvo_sequence_submit(struct salvo_sequence *sequence, const struct salvo_feed *feed,
+			  int *fence);
 
 /**
  * salvo_sequence_wait() - Wait for the feed in flight, and deliver its logits.

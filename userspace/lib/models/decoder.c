@@ -16,6 +16,7 @@
 #define MAX_LAYERS		1024U
 #define MIN_HIDDEN		32U
 #define MAX_DECODER_HEAD_DIM	512U
+#define MIN_EPSILON		(1 / 1e12f)
 #define MAX_HEADS		1024U
 
 /* A part's columns are the inputs of one convolution. */
@@ -33,7 +34,8 @@ static int check_range(const char *name, u32 value, u32 least, u32 most)
 
 static int check_desc(const struct salvo_decoder_desc *desc)
 {
-	if (missing(desc->rope) || check_range("the number of layers", desc->layers, 1, MAX_LAYERS) ||
+	if (missing(desc->rope) ||
+	    check_range("the number of layers", desc->layers, 1, MAX_LAYERS) ||
 	    check_range("the hidden size", desc->hidden, MIN_HIDDEN, MAX_NORM_WIDTH) ||
 	    check_range("the intermediate size", desc->intermediate, 1,
 			MAX_PARTS * MAX_PART_COLUMNS) ||
@@ -43,11 +45,11 @@ static int check_desc(const struct salvo_decoder_desc *desc)
 	    check_range("the number of key heads", desc->kv_heads, 1, desc->q_heads))
 		return -1;
 	if (desc->q_heads % desc->kv_heads)
-		return fail(EINVAL, "%u query heads do not divide among %u key heads", desc->q_heads,
-			    desc->kv_heads);
-	if (!(desc->epsilon >= 1e-12f && desc->epsilon <= MAX_EPSILON))
-		return fail(EINVAL, "epsilon is %g; the range is 1e-12 to %g", desc->epsilon,
-			    MAX_EPSILON);
+		return fail(EINVAL, "%u query heads do not divide among %u key heads",
+			    desc->q_heads, desc->kv_heads);
+	if (!(desc->epsilon >= MIN_EPSILON && desc->epsilon <= MAX_EPSILON))
+		return fail(EINVAL, "epsilon is %g; the range is %g to %g", desc->epsilon,
+			    MIN_EPSILON, MAX_EPSILON);
 	if (desc->weights && desc->weights != SALVO_F16 && desc->weights != SALVO_I8)
 		return fail(EINVAL, "a decoder keeps its weights in fp16 or int8");
 	if (desc->flags & ~SALVO_DECODER_SPREAD)
@@ -61,7 +63,8 @@ static int check_desc(const struct salvo_decoder_desc *desc)
  */
 static struct split divide(u32 units, u32 most, u32 unit_size)
 {
-	struct split split = { .parts = min(units, ALIGN(DIV_ROUND_UP(units, most), SALVO_MAX_CORES)) };
+	struct split split = { .parts = min(units,
+					    ALIGN(DIV_ROUND_UP(units, most), SALVO_MAX_CORES)) };
 
 	for (u32 i = 0, first = 0; i < min(split.parts, MAX_PARTS); i++) {
 		u32 count = DIV_ROUND_UP(units - first, split.parts - i);
@@ -97,7 +100,8 @@ static int lay_out(struct salvo_decoder *decoder, struct salvo_weights **weights
 	(*weights)->offset = decoder->info.weight_bytes;
 	decoder->info.weight_bytes += weights_bytes(*weights);
 	if (decoder->info.weight_bytes > decoder->runner.planning.limits->address_space)
-		return fail(ENOSPC, "the decoder's weights pass a handle's address space of %llu bytes",
+		return fail(ENOSPC,
+			    "the decoder's weights pass a handle's address space of %llu bytes",
 			    (unsigned long long)decoder->runner.planning.limits->address_space);
 	return 0;
 }
@@ -279,7 +283,8 @@ struct salvo_decoder *salvo_decoder_create(struct salvo_device *device,
 		.prepare = prepare,
 		.destroy = destroy,
 	};
-	if (!runner_init(&decoder->runner, device, desc.core_mask, desc.flags & SALVO_DECODER_SPREAD) &&
+	if (!runner_init(&decoder->runner, device, desc.core_mask,
+			 desc.flags & SALVO_DECODER_SPREAD) &&
 	    !rotation_init(&decoder->rotation, desc.hidden) && !divide_model(decoder) &&
 	    !lay_out_model(decoder) && !probe(decoder, device))
 		return decoder;

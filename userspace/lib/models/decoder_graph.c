@@ -64,7 +64,8 @@ static u32 add_input(struct builder *builder, u32 size)
 
 static struct view input(const struct builder *builder, u32 node)
 {
-	return node == NO_NODE || builder->failed ? (struct view){} : graph_view(builder->graph, node);
+	return node == NO_NODE || builder->failed ? (struct view){} :
+						    graph_view(builder->graph, node);
 }
 
 static struct view columns(struct view whole, u32 first, u32 count)
@@ -159,6 +160,7 @@ static struct view add_turned_heads(struct builder *builder, const struct layer 
 {
 	const struct salvo_decoder_desc *desc = &builder->decoder->desc;
 	const struct salvo_weights *weights = layer->attention.in[builder->part - 1];
+	float peak = projection_peak(builder, weights, heads.first, weights->outputs);
 
 	if (layer->query_gain && layer->key_gain)
 		heads = add(builder, (struct node){
@@ -168,8 +170,7 @@ static struct view add_turned_heads(struct builder *builder, const struct layer 
 			.epsilon = desc->epsilon,
 			.gain = layer->query_gain,
 			.key_gain = layer->key_gain,
-			.peak = fmaxf(projection_peak(builder, weights, heads.first, weights->outputs),
-				      MIN_PEAK),
+			.peak = fmaxf(peak, MIN_PEAK),
 		});
 	return add(builder, (struct node){
 		.operation = OPERATION_ROTATE,
@@ -180,30 +181,33 @@ static struct view add_turned_heads(struct builder *builder, const struct layer 
 static void add_attention(struct builder *builder, const struct layer *layer, struct factor normed)
 {
 	struct salvo_weights *in = layer->attention.in[builder->part - 1];
+	const struct ports *ports = builder->ports;
 	u32 keys = builder->heads.count * builder->heads.cache.head_dim;
 	u32 queries = keys * builder->heads.group;
 	struct view projected = add_product(builder, normed, in, 0, false);
-	struct view turned = add_turned_heads(builder, layer, columns(projected, keys, queries + keys));
+	struct view turned =
+		add_turned_heads(builder, layer, columns(projected, keys, queries + keys));
 	struct node attention = {
 		.operation = OPERATION_ATTENTION,
 		.operand_count = 4,
-		.operands = { columns(turned, 0, queries), input(builder, builder->ports->mask) },
+		.operands = { columns(turned, 0, queries), input(builder, ports->mask) },
 		.width = builder->decoder->desc.rope->head_dim,
 	};
 
 	attention.operands[2] = add(builder, (struct node){
 		.operation = OPERATION_APPEND_KEYS,
-		.operands = { columns(turned, queries, keys), input(builder, builder->ports->keys) },
+		.operands = { columns(turned, queries, keys), input(builder, ports->keys) },
 	});
 	attention.operands[3] = add(builder, (struct node){
 		.operation = OPERATION_APPEND_VALUES,
-		.operands = { columns(projected, 0, keys), input(builder, builder->ports->values) },
+		.operands = { columns(projected, 0, keys), input(builder, ports->values) },
 	});
 	add_to_state(builder, add(builder, attention), layer->attention.out[builder->part - 1], 1,
 		     projection_peak(builder, in, 0, keys));
 }
 
-static void add_feed_forward(struct builder *builder, const struct layer *layer, struct factor normed)
+static void add_feed_forward(struct builder *builder, const struct layer *layer,
+			     struct factor normed)
 {
 	struct salvo_weights *in = layer->feed_forward.in[builder->part - 1];
 	struct view projected = add_product(builder, normed, in, 0, false);
@@ -254,9 +258,11 @@ static void add_head(struct builder *builder)
 			.operands = { state, input(builder, builder->ports->pick) },
 		});
 	normed = add_norm(builder, state);
-	for (builder->part = 1; builder->part <= decoder->logits.parts; builder->part++)
-		builder->ports->logits[builder->part - 1] =
-			add_product(builder, normed, decoder->head.in[builder->part - 1], 0, true).node;
+	for (u32 i = 0; i < decoder->logits.parts; i++) {
+		builder->part = i + 1;
+		builder->ports->logits[i] =
+			add_product(builder, normed, decoder->head.in[i], 0, true).node;
+	}
 }
 
 static void add_inputs(struct builder *builder)
@@ -272,7 +278,8 @@ static void add_inputs(struct builder *builder)
 	});
 	ports->states = builder->sum.operands[0].node;
 	ports->heads = builder->decoder->heads.shares[0].count;
-	ports->angles = add_input(builder, rotate_input_size(rows, ports->heads * (group + 1), head_dim));
+	ports->angles =
+		add_input(builder, rotate_input_size(rows, ports->heads * (group + 1), head_dim));
 	ports->mask = add_input(builder, shape->length * attention_mask_rows(rows, group));
 	ports->keys = add_input(builder, shape->whole ? 0 : append_keys_input_size(rows, head_dim));
 	ports->values = add_input(builder, append_values_input_size(rows, ports->heads * head_dim));

@@ -194,7 +194,8 @@ static int load_into_state(struct source *source, float *row)
 	for (u32 part = 0; part < source->tensor->split->parts && !result; part++) {
 		struct strip strip;
 
-		result = strip_start(&strip, source->tensor, part) ?: load_strip(source, &strip, row);
+		result = strip_start(&strip, source->tensor, part) ?:
+			 load_strip(source, &strip, row);
 		strip_free(&strip);
 	}
 	return result;

@@ -24,7 +24,8 @@ static const struct {
 	[SALVO_PART_Q_NORM] = { "the Q norm", TENSOR_HEAD_GAIN, ATTENTION, ONE_HEAD },
 	[SALVO_PART_K_NORM] = { "the K norm", TENSOR_HEAD_GAIN, ATTENTION, ONE_HEAD },
 	[SALVO_PART_O] = { "the O matrix", TENSOR_INTO_STATE, ATTENTION, QUERIES },
-	[SALVO_PART_FEED_FORWARD_NORM] = { "the feed-forward norm", TENSOR_GAIN, FEED_FORWARD, STATE },
+	[SALVO_PART_FEED_FORWARD_NORM] = { "the feed-forward norm", TENSOR_GAIN, FEED_FORWARD,
+					   STATE },
 	[SALVO_PART_GATE] = { "the gate matrix", TENSOR_FROM_STATE, FEED_FORWARD, GATES },
 	[SALVO_PART_UP] = { "the up matrix", TENSOR_FROM_STATE, FEED_FORWARD, UPS },
 	[SALVO_PART_DOWN] = { "the down matrix", TENSOR_INTO_STATE, FEED_FORWARD, GATES },
@@ -66,10 +67,8 @@ int decoder_find_tensor(struct salvo_decoder *decoder, enum salvo_part part, u32
 		.part = part,
 		.kind = parts[part].kind,
 		.layer = &decoder->layers[layer],
-		.sublayer = home == MODEL ? &decoder->head : home == ATTENTION ?
-			    &decoder->layers[layer].attention : &decoder->layers[layer].feed_forward,
-		.split = home == MODEL ? &decoder->logits : home == ATTENTION ? &decoder->heads :
-			 &decoder->inner,
+		.sublayer = &decoder->head,
+		.split = &decoder->logits,
 		.rows = parts[part].kind == TENSOR_INTO_STATE ? decoder->desc.hidden : 1,
 		.columns = extent_size(&decoder->desc, parts[part].extent),
 	};
@@ -77,10 +76,13 @@ int decoder_find_tensor(struct salvo_decoder *decoder, enum salvo_part part, u32
 		tensor->rows = tensor->columns;
 		tensor->columns = decoder->desc.hidden;
 	}
+	snprintf(tensor->name, sizeof(tensor->name), "%s", parts[part].name);
 	if (home == MODEL)
-		snprintf(tensor->name, sizeof(tensor->name), "%s", parts[part].name);
-	else
-		snprintf(tensor->name, sizeof(tensor->name), "%s of layer %u", parts[part].name, layer);
+		return 0;
+	tensor->sublayer = home == ATTENTION ? &tensor->layer->attention :
+			   &tensor->layer->feed_forward;
+	tensor->split = home == ATTENTION ? &decoder->heads : &decoder->inner;
+	snprintf(tensor->name, sizeof(tensor->name), "%s of layer %u", parts[part].name, layer);
 	return 0;
 }
 
@@ -107,11 +109,10 @@ static struct spot head_spot(const struct tensor *tensor, enum extent extent, u3
 		return (struct spot){ part, head * model->cache.head_dim + channel };
 	if (tensor->kind == TENSOR_INTO_STATE)
 		return (struct spot){ part, interleaved_column(head, channel, queries) };
-	return (struct spot){
-		part, share.count * model->cache.head_dim +
-		interleaved_column(head + (extent == KEYS ? queries : 0),
-				   rope_padded_channel(model->rope, channel), queries + share.count),
-	};
+	index = interleaved_column(head + (extent == KEYS ? queries : 0),
+				   rope_padded_channel(model->rope, channel),
+				   queries + share.count);
+	return (struct spot){ part, share.count * model->cache.head_dim + index };
 }
 
 struct spot tensor_spot(const struct tensor *tensor, u32 index)

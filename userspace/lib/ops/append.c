@@ -130,10 +130,12 @@ void lower_append_values(struct lowering *lowering, const struct step *step)
 
 	/* One row is less than a run. The rest of the run is multiplied by zero. */
 	if (step->rows == 1)
-		transpose.in = cube_pitched(values.at, RUN_PLANES, values.planes, values.planes / 2);
+		transpose.in =
+			cube_pitched(values.at, RUN_PLANES, values.planes, values.planes / 2);
 	for (u32 block = 0; block < blocks; block++) {
 		transpose.weights = cube_planes(parts, heads->whole ? 0 : block, 1).at;
-		transpose.out = cube_lines(cube_planes(fresh, block, 1), BLOCK_OUTPUTS / ATOM_HALVES);
+		transpose.out =
+			cube_lines(cube_planes(fresh, block, 1), BLOCK_OUTPUTS / ATOM_HALVES);
 		emit_convolution(lowering, transpose);
 		if (step->rows > SMALL_ROWS)
 			transpose.in.at.offset += BLOCK_TOKENS * ATOM_BYTES;
@@ -143,8 +145,10 @@ void lower_append_values(struct lowering *lowering, const struct step *step)
 
 		cache.offset = cache_value_head(&heads->cache, heads->layer, heads->first);
 		blend(lowering, heads,
-		      cube_pitched(cache, tiles, TILE_ATOMS, PAGE_TOKENS / BLOCK_TOKENS * TILE_ATOMS),
-		      address_plus(cube_planes(parts, block, 1).at, sizeof(u16) * BLOCK_OUTPUTS * inputs),
+		      cube_pitched(cache, tiles, TILE_ATOMS,
+				   PAGE_TOKENS / BLOCK_TOKENS * TILE_ATOMS),
+		      address_plus(cube_planes(parts, block, 1).at,
+				   sizeof(u16) * BLOCK_OUTPUTS * inputs),
 		      cube_planes(fresh, block, 1).at);
 	}
 	scratch_give_back(lowering, fresh);
@@ -152,7 +156,8 @@ void lower_append_values(struct lowering *lowering, const struct step *step)
 
 u32 append_values_input_size(u32 rows, u32 channels)
 {
-	return value_blocks(rows) * (BLOCK_OUTPUTS * placement_inputs(rows) + channels * BLOCK_TOKENS);
+	return value_blocks(rows) *
+	       (BLOCK_OUTPUTS * placement_inputs(rows) + channels * BLOCK_TOKENS);
 }
 
 void append_values_fill(u16 *input, struct tokens tokens, u32 channels)
@@ -169,8 +174,9 @@ void append_values_fill(u16 *input, struct tokens tokens, u32 channels)
 
 			keep[i] = keep_value(tokens, first + i);
 			for (u32 lane = 0; !keep[i] && lane < ATOM_HALVES; lane++)
-				input[weight_index(lane * BLOCK_TOKENS + i, row * ATOM_HALVES + lane,
-						   inputs)] = half_from_float(1);
+				input[weight_index(lane * BLOCK_TOKENS + i,
+						   row * ATOM_HALVES + lane, inputs)] =
+					half_from_float(1);
 		}
 		input += (size_t)BLOCK_OUTPUTS * inputs;
 		for (u32 channel = 0; channel < channels; channel++, input += BLOCK_TOKENS)

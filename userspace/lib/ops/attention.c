@@ -32,7 +32,7 @@ struct batch {
 	u32 unit;
 	/* Brings sums of exponentials into range. */
 	double sum_scale;
-	/* Every query weighs the values of this many heads, if that takes fewer tasks than its own. */
+	/* Each query weighs the values of this many heads, if that saves tasks. */
 	u32 heads_at_once;
 };
 
@@ -43,7 +43,8 @@ u32 attention_mask_rows(u32 rows, u32 group)
 
 static u32 head_of(const struct batch *batch, u32 row)
 {
-	return batch->heads->first + (batch->first + row) / (batch->heads->group * batch->step->rows);
+	return batch->heads->first +
+	       (batch->first + row) / (batch->heads->group * batch->step->rows);
 }
 
 static struct address in_cache(const struct batch *batch, u32 offset)
@@ -54,7 +55,8 @@ static struct address in_cache(const struct batch *batch, u32 offset)
 static struct cube find_scores(const struct batch *batch)
 {
 	const struct heads *heads = batch->heads;
-	struct cube scores = scratch_take(batch->lowering, heads->length / ATOM_HALVES, batch->rows);
+	struct cube scores =
+		scratch_take(batch->lowering, heads->length / ATOM_HALVES, batch->rows);
 	struct cube queries = cube_lines(batch->step->in[0], heads->cache.head_dim / ATOM_HALVES);
 	struct task task = {
 		.written_weights = !batch->first,
@@ -83,7 +85,8 @@ static struct task choose_pool(struct cube in, u32 least)
 		for (u32 step = window; step; step--) {
 			u32 planes = (in.planes - window) / step + 1;
 
-			if ((in.planes - window) % step || planes < least || planes >= task.out.planes)
+			if ((in.planes - window) % step || planes < least ||
+			    planes >= task.out.planes)
 				continue;
 			task.out.planes = planes;
 			task.window = window;
@@ -124,8 +127,10 @@ static struct cube subtract_maxima(const struct batch *batch, struct cube scores
 	u32 left = count_pools(scores.planes, 1) > count_pools(scores.planes, 2) ? 2 : 1;
 	struct cube candidates = workspace_rows(lowering, PURPOSE_CANDIDATES, NULL, RUN_PLANES,
 						batch->rows);
-	struct cube maxima = workspace_rows(lowering, PURPOSE_MAXIMA, NULL, RUN_PLANES, batch->rows);
-	struct matrix lanes = matrix_start(lowering, left * ATOM_HALVES * ATOM_HALVES, RUN_CHANNELS);
+	struct cube maxima =
+		workspace_rows(lowering, PURPOSE_MAXIMA, NULL, RUN_PLANES, batch->rows);
+	struct matrix lanes =
+		matrix_start(lowering, left * ATOM_HALVES * ATOM_HALVES, RUN_CHANNELS);
 	struct cube shifted = scratch_like(lowering, scores);
 	struct cube planes = scratch_take(lowering, left * ATOM_HALVES, batch->rows);
 
@@ -154,7 +159,8 @@ static struct cube own_lanes(const struct batch *batch)
 	u16 *data = constant_start(batch->lowering, (u64)batch->rows * ATOM_BYTES);
 
 	for (u32 row = 0; data && row < batch->rows; row++)
-		data[row * ATOM_HALVES + row / batch->unit % batch->heads_at_once] = half_from_float(1);
+		data[row * ATOM_HALVES + row / batch->unit % batch->heads_at_once] =
+			half_from_float(1);
 	return constant_finish(batch->lowering, data, 1, batch->rows, 0);
 }
 
@@ -162,7 +168,8 @@ static struct cube own_lanes(const struct batch *batch)
 static struct cube invert_sums(const struct batch *batch, struct cube exps)
 {
 	struct lowering *lowering = batch->lowering;
-	struct cube run = workspace_rows(lowering, PURPOSE_CANDIDATES, NULL, RUN_PLANES, batch->rows);
+	struct cube run =
+		workspace_rows(lowering, PURPOSE_CANDIDATES, NULL, RUN_PLANES, batch->rows);
 	struct task sum = { .in = exps, .out = scratch_take(lowering, GROUP_PLANES, batch->rows) };
 	float ones[GROUP_CHANNELS];
 
@@ -190,7 +197,8 @@ static struct cube weigh_values(const struct batch *batch, struct cube exps)
 		struct cube next = scratch_take(batch->lowering, planes, batch->rows);
 
 		for (u32 row = 0; row < batch->rows; row += rows) {
-			u32 head = cache_value_head(&heads->cache, heads->layer, head_of(batch, row));
+			u32 head =
+				cache_value_head(&heads->cache, heads->layer, head_of(batch, row));
 
 			task.in = cube_rows(cube_channels(exps, token, PAGE_TOKENS), row, rows);
 			task.weights = in_cache(batch, head + cache_value(&heads->cache, token, 0));
@@ -253,15 +261,17 @@ void lower_attention(struct lowering *lowering, const struct step *step)
 	u32 unit = attention_mask_rows(step->rows, heads->group);
 	u32 most_units = max(min(MAX_CONV_ROWS, MAX_BATCH_SCORES / heads->length) / unit, 1U);
 	u32 units = DIV_ROUND_UP(rows / unit, DIV_ROUND_UP(rows / unit, most_units));
+	u32 divisor = max(heads->length / SAFE_VALUE, MIN_DIVISOR);
 	struct batch batch = {
 		.lowering = lowering,
 		.step = step,
 		.heads = heads,
 		.unit = unit,
-		.sum_scale = exp2(-ceil(log2(max(heads->length / SAFE_VALUE, MIN_DIVISOR)))) / EXP_ONE,
+		.sum_scale = exp2(-ceil(log2(divisor))) / EXP_ONE,
 	};
 	bool together = step->rows == 1 && units == heads->count && unit == heads->group &&
-			units <= ATOM_HALVES && (units - 1) * DIV_ROUND_UP(heads->length, PAGE_TOKENS) > 1;
+			units <= ATOM_HALVES &&
+			(units - 1) * DIV_ROUND_UP(heads->length, PAGE_TOKENS) > 1;
 
 	batch.heads_at_once = together ? units : 1;
 	for (; batch.first < rows; batch.first += batch.rows) {

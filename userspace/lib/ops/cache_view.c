@@ -6,7 +6,8 @@ struct address cache_view(struct lowering *lowering, const struct cache_shape *s
 	struct binding binding = { .is_cache = true, .view = view, .size = cache_bytes(shape) };
 
 	if (view != VIEW_WHOLE)
-		binding.size = view < VIEW_VALUES ? cache_key_bytes(shape) : cache_page_bytes(shape);
+		binding.size = view < VIEW_VALUES ? cache_key_bytes(shape) :
+						    cache_page_bytes(shape);
 	return lowering_bind(lowering, binding);
 }
 

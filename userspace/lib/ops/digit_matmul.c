@@ -129,21 +129,21 @@ static struct task join(const struct product *product, struct cube sums, u32 pla
 
 /*
  * Has @task multiply by @factor and by each column's share of the largest scale. The operand has
- * @planes planes, and takes the columns a row at a time.
+ * that many @rows, and takes the columns a row at a time.
  */
-static void scale_columns(const struct product *product, struct task *task, u32 planes,
+static void scale_columns(const struct product *product, struct task *task, u32 rows,
 			  double factor)
 {
 	struct column_range columns = product->columns;
 	int lift = min(max(ilogb(factor) + 20, 0), MAX_SCALE_LOG2);
-	u32 width = planes * ATOM_HALVES, rows = columns.count / width;
+	u32 width = rows > 1 ? GROUP_CHANNELS : columns.count;
 	u16 *data = constant_start(product->lowering, sizeof(u16) * columns.count);
 	const float *scales = product->weights->scales + columns.first;
 	float unit = ldexpf(1, lift) / product->largest_scale;
 
 	for (u32 i = 0; data && i < columns.count; i++)
 		data[cube_index(i / width, i % width, rows)] = half_from_float(scales[i] * unit);
-	task->operand = constant_finish(product->lowering, data, planes, rows, 0);
+	task->operand = constant_finish(product->lowering, data, width / ATOM_HALVES, rows, 0);
 	task_scale(task, ldexp(factor, -lift));
 }
 
@@ -155,7 +155,7 @@ static void finish_one_row(const struct product *product, struct cube out)
 
 	task.op = OP_MULTIPLY;
 	task.out = cube_lines(out, GROUP_PLANES);
-	scale_columns(product, &task, GROUP_PLANES, product->restore * product->factor);
+	scale_columns(product, &task, task.out.rows, product->restore * product->factor);
 	emit_convolution(product->lowering, task);
 	scratch_give_back(product->lowering, sums);
 }
@@ -198,7 +198,7 @@ static void join_and_scale(const struct product *product, struct cube out, doubl
 	}
 	scale.in = scratch_like(product->lowering, out);
 	join_slices(product, scale.in, early);
-	scale_columns(product, &scale, out.planes, factor / early);
+	scale_columns(product, &scale, 1, factor / early);
 	emit_pass(product->lowering, scale);
 	scratch_give_back(product->lowering, scale.in);
 }

@@ -119,7 +119,10 @@ void emit_broadcast(struct lowering *lowering, struct task task, u32 first_lane,
 		    float factor)
 {
 	struct broadcast broadcast = {
-		min(task.out.planes * ATOM_HALVES, MAX_BROADCAST_OUTPUTS), first_lane, lanes, factor,
+		min(task.out.planes * ATOM_HALVES, MAX_BROADCAST_OUTPUTS),
+		first_lane,
+		lanes,
+		factor,
 	};
 
 	task.weights = matrix_once(lowering, make_broadcast, &broadcast, sizeof(broadcast));

@@ -21,7 +21,8 @@ void lower_head_norm(struct lowering *lowering, const struct step *step)
 	double numerator;
 
 	apply.in = emit_inverse_lengths(lowering, apply.operand, node->peak,
-					(double)node->width * node->epsilon, query_rows, &numerator);
+					(double)node->width * node->epsilon, query_rows,
+					&numerator);
 	for (u32 channel = 0; channel < channels; channel++) {
 		matrix_fill(gains, channel, 0, RSQRT_TERMS, half_to_float(node->gain[channel]));
 		matrix_fill(gains, channel, RSQRT_TERMS, RUN_CHANNELS,

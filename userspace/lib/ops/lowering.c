@@ -20,7 +20,8 @@ void emit_task(struct lowering *lowering, struct task task)
 	size_t count = lowering->tasks.count;
 
 	if (count == lowering->limits->tasks)
-		lowering_fail(lowering, E2BIG, "the job needs over %zu tasks; use fewer rows", count);
+		lowering_fail(lowering, E2BIG, "the job needs over %zu tasks; use fewer rows",
+			      count);
 	if (lowering->failed)
 		return;
 	task.stage = lowering->stage;
@@ -45,7 +46,8 @@ struct address lowering_bind(struct lowering *lowering, struct binding binding)
 	}
 	/* The program's own memory takes a slot. */
 	if (index == lowering->limits->slots - 1)
-		lowering_fail(lowering, E2BIG, "a chain takes at most %u weights and fronts", index);
+		lowering_fail(lowering, E2BIG, "a chain takes at most %u weights and fronts",
+			      index);
 	if (!lowering->failed && !array_append(&lowering->bindings, binding))
 		lowering_fail(lowering, ENOMEM, "out of memory");
 	return (struct address){ REGION_BOUND + index, 0 };

@@ -5,6 +5,7 @@
  */
 #include "quantize.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "half.h"
@@ -16,7 +17,7 @@
 
 /* Adding these rounds to an integer, and leaves the low bits as in two's complement. */
 #define HALF_ROUNDER	1536.0f
-#define FLOAT_ROUNDER	0x1.8p23f
+#define FLOAT_ROUNDER	12582912.0f
 
 /*
  * A length is below 2^(k + 1/2), where k is the top byte of its square in fp32, less TOP_BYTE_BIAS.
@@ -25,7 +26,7 @@
 #define TOP_BYTE	3
 #define TOP_BYTE_BIAS	63
 #define ONE_BYTE	4
-#define SQUARE_FLOOR	0x1.000002p-17f
+#define SQUARE_FLOOR	((1 + FLT_EPSILON) / 131072)
 #define HALF_BIAS	15
 #define HALF_EXPONENT	1024
 #define HALF_EXPONENTS	32
@@ -118,7 +119,8 @@ static void normalise_one_row(struct lowering *lowering, const struct step *step
 static void set_power(struct matrix powers, size_t output, int sign, int offset)
 {
 	matrix_set(powers, output, TOP_BYTE, (float)sign);
-	matrix_set(powers, output, ONE_BYTE, (float)(HALF_BIAS + 1 + offset - sign * TOP_BYTE_BIAS));
+	matrix_set(powers, output, ONE_BYTE,
+		   (float)(HALF_BIAS + 1 + offset - sign * TOP_BYTE_BIAS));
 }
 
 /*
@@ -152,7 +154,8 @@ static void make_powers(struct lowering *lowering, struct cube out, struct cube 
 static void scale_one_row(struct lowering *lowering, const struct step *step)
 {
 	struct cube x = step->in[0], square = scratch_take(lowering, 2 * GROUP_PLANES, 1);
-	struct cube powers = cube_planes(step->out, quantize_digit_planes(step->node), 2 * TILE_ATOMS);
+	struct cube powers =
+		cube_planes(step->out, quantize_digit_planes(step->node), 2 * TILE_ATOMS);
 	u32 runs = x.planes / RUN_PLANES;
 	struct cube kernel = workspace_rows(lowering, PURPOSE_KERNEL, NULL, runs, TILE_ATOMS);
 
@@ -187,7 +190,8 @@ static void scale_rows(struct lowering *lowering, const struct step *step, struc
 	total.in = apply.in;
 	task_scale(&total, peak / ROW_FACTOR / numerator);
 	emit_broadcast(lowering, total, 0, RSQRT_TERMS, 1);
-	emit_binary(lowering, OP_DIVIDE, cube_planes(step->out, quantize_digit_planes(step->node), RUN_PLANES),
+	emit_binary(lowering, OP_DIVIDE,
+		    cube_planes(step->out, quantize_digit_planes(step->node), RUN_PLANES),
 		    constant_filled(lowering, 1, RUN_PLANES, step->rows), total.out);
 	scratch_give_back(lowering, apply.in);
 	scratch_give_back(lowering, total.out);

@@ -18,7 +18,7 @@
 #define SCALE_UNIT	4096.0f
 
 /* A denominator is this much of (v + pole) / node^2. A term far below the rms overflows to 0. */
-#define DENOMINATOR	0x1p-12
+#define DENOMINATOR	(1.0 / 4096)
 #define NUMERATOR	4.0f
 
 /* The largest of a set of constants that spans most of fp16's range. */
@@ -52,7 +52,8 @@ static void find_lanes(const struct node *node, struct lanes *lanes)
 
 		lanes->scales[i] = half_to_float(half_from_float(scale * SCALE_UNIT));
 		gain = (double)lanes->scales[i] / SCALE_UNIT * node->width;
-		lanes->tail[i] = half_from_float((float)sqrt(gain * (terms[i].pole + node->epsilon)));
+		lanes->tail[i] =
+			half_from_float((float)sqrt(gain * (terms[i].pole + node->epsilon)));
 		lanes->multipliers[i] = DENOMINATOR / (gain * square);
 		lanes->coefficients[i] = terms[i].weight * DENOMINATOR / (square * NUMERATOR);
 	}
@@ -92,7 +93,8 @@ static struct address spread(struct lowering *lowering, struct cube x, const str
 /* Returns the guard, a run whose first lanes are the quotients and whose others are 0 / 1. */
 static struct cube divide(struct lowering *lowering, struct cube x, struct lanes *lanes)
 {
-	struct cube guard = cube_at((struct address){ REGION_IO, lowering->io_bytes }, RUN_PLANES, 1);
+	struct cube guard =
+		cube_at((struct address){ REGION_IO, lowering->io_bytes }, RUN_PLANES, 1);
 	u16 multipliers[RSQRT_TERMS], numerators[RUN_CHANNELS] = {}, ones[RUN_CHANNELS];
 	double unit = lanes->multipliers[0] / TOP_CONSTANT;
 	struct task square = {
@@ -108,7 +110,8 @@ static struct cube divide(struct lowering *lowering, struct cube x, struct lanes
 	unit = (double)square.bs.multiply * square.bn.multiply;
 	for (u32 i = 0; i < RSQRT_TERMS; i++) {
 		multipliers[i] = half_from_float((float)(lanes->multipliers[i] / unit));
-		lanes->coefficients[i] *= half_to_float(multipliers[i]) * unit / lanes->multipliers[i];
+		lanes->coefficients[i] *=
+			half_to_float(multipliers[i]) * unit / lanes->multipliers[i];
 		numerators[i] = half_from_float(NUMERATOR);
 	}
 	for (u32 i = 0; i < RUN_CHANNELS; i++)

@@ -8,13 +8,14 @@
 /* The outer nodes lie this far beyond the range. */
 #define MARGIN		3.0
 
-/* The largest value whose square fits fp16, and the smallest square. */
+/* In fp16: the largest value whose square fits, the least normal one, and the least of all. */
 #define MAX_ROOT	255.0
-#define MIN_SQUARE	0x1p-24
+#define MIN_NORMAL	(1.0 / 16384)
+#define MIN_SQUARE	(1.0 / 16777216)
 
 /* With these, denominators and quotients stay normal wherever they matter. */
 #define MIN_LENGTH	0.003
-#define LANE_SCALE	0x1p-4
+#define LANE_SCALE	(1.0 / 16)
 #define NUMERATOR	4.0
 
 /*
@@ -65,7 +66,7 @@ struct cube emit_inverse_lengths(struct lowering *lowering, struct cube x, doubl
 {
 	double scale = prescale(peak), least = floor * scale * scale;
 	double longest = MAX_ROOT * sqrt(x.planes * ATOM_HALVES);
-	double lift = exp2(fmax(ceil(log2(MARGIN * longest * 0x1p-14)), 0));
+	double lift = exp2(fmax(ceil(log2(MARGIN * longest * MIN_NORMAL)), 0));
 	struct cube sums = scratch_take(lowering, RUN_PLANES, x.rows);
 	struct cube squares = scratch_like(lowering, x), quotients = scratch_like(lowering, sums);
 	struct task square = { .in = x, .op = OP_MULTIPLY, .operand = x, .out = squares };

@@ -18,7 +18,7 @@ void emit_silu(struct lowering *lowering, struct cube out, struct cube x, bool u
 void emit_exponentials(struct lowering *lowering, struct cube out, struct cube x, bool upper_only);
 
 /* The fp16 bits of HALF_TABLE_UNIT times the index. They are linear between powers of two. */
-#define HALF_TABLE_UNIT	0x1p-19
+#define HALF_TABLE_UNIT	(1.0 / 524288)
 extern const struct lut half_table;
 
 #endif

@@ -49,7 +49,8 @@ static double strand_time(const struct costing *costing, size_t first, u32 cores
 		struct salvo_task_load load = task_load(task);
 		double time = salvo_estimate_task(&load, cores, costing->timing);
 
-		if (i > first && (costing->stepped || task->marker || i - kick_start == MAX_KICK_TASKS)) {
+		if (i > first &&
+		    (costing->stepped || task->marker || i - kick_start == MAX_KICK_TASKS)) {
 			kick_start = i;
 			time += salvo_estimate_overhead(0, 1);
 		}
@@ -86,7 +87,9 @@ static double phase_time(struct costing *costing, size_t first, size_t end)
 
 int plan_cost(struct plan *plan, bool stepped, const struct salvo_timing *timing, struct cost *cost)
 {
-	struct costing costing = { .plan = plan, .timing = timing, .stepped = stepped, .cost = cost };
+	struct costing costing = {
+		.plan = plan, .timing = timing, .stepped = stepped, .cost = cost
+	};
 	struct salvo_task_load idle = { .size = sizeof(idle) };
 
 	/* That refuses a bad description of the board. */

@@ -15,6 +15,7 @@ struct cost {
 };
 
 /* Also fills the plan's stages. Their times are those of each phase's longest strand. */
-int plan_cost(struct plan *plan, bool stepped, const struct salvo_timing *timing, struct cost *cost);
+int plan_cost(struct plan *plan, bool stepped, const struct salvo_timing *timing,
+	      struct cost *cost);
 
 #endif

@@ -171,8 +171,8 @@ struct cube value_shape(const struct value *value, struct column_range columns,
 
 	if (value->head_dim)
 		rows *= columns.count / value->head_dim;
-	return cube_at((struct address){}, operation_planes(&value->node,
-							    value->head_dim ?: columns.count), rows);
+	return cube_at((struct address){},
+		       operation_planes(&value->node, value->head_dim ?: columns.count), rows);
 }
 
 struct cube value_cube(const struct value *value, struct address start, struct column_range columns,
@@ -180,7 +180,8 @@ struct cube value_cube(const struct value *value, struct address start, struct c
 {
 	struct cube cube = value_shape(value, columns, tile);
 
-	cube.at = address_plus(start, (u64)columns.first * tile->rows * type_size(value->node.type));
+	cube.at =
+		address_plus(start, (u64)columns.first * tile->rows * type_size(value->node.type));
 	return cube;
 }
 

@@ -92,7 +92,8 @@ static void list_stages(struct plan *plan)
 
 static struct cube whole_shape(const struct walk *walk, const struct value *value)
 {
-	struct column_range all = { 0, ALIGN(value->node.columns, value->head_dim ?: RUN_CHANNELS) };
+	struct column_range all = { 0,
+				    ALIGN(value->node.columns, value->head_dim ?: RUN_CHANNELS) };
 
 	return value_shape(value, all, walk->tile);
 }

@@ -114,9 +114,11 @@ static int put_rows(const struct cache_rows *rows, struct salvo_array values, bo
 
 		if (round_to_halves(halves, RUN_CHANNELS * sizeof(*halves), from, values.type,
 				    width) >= HALF_INFINITY)
-			return fail(ERANGE, "row %zu for the cache is not finite in fp16", i / heads);
+			return fail(ERANGE, "row %zu for the cache is not finite in fp16",
+				    i / heads);
 		for (u32 channel = 0; store && channel < width; channel++)
-			*element(rows, rows->first + i / heads, i % heads, channel) = halves[channel];
+			*element(rows, rows->first + i / heads, i % heads, channel) =
+				halves[channel];
 	}
 	return 0;
 }

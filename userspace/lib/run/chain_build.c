@@ -104,7 +104,8 @@ struct salvo_tensor *salvo_chain_rms_norm(struct salvo_chain *chain, struct salv
 		return chain_keep_error(chain);
 	columns = tensor_node(x)->columns;
 	if (width != columns && (columns % width || width % GROUP_CHANNELS))
-		return refuse(chain, "rms_norm: width %u must divide %u columns, in multiples of %d",
+		return refuse(chain,
+			      "rms_norm: width %u must divide %u columns, in multiples of %d",
 			      width, columns, GROUP_CHANNELS);
 
 	result = append(chain, OPERATION_RMS_NORM, x, NULL);

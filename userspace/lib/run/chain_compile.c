@@ -23,7 +23,8 @@ static int read_options(const struct salvo_chain *chain, const struct salvo_chai
 static int use_workspace(struct executable *executable, struct salvo_buffer *workspace)
 {
 	if (workspace->size < executable->work_bytes)
-		return fail(ENOBUFS, "the chain needs a workspace of %llu bytes, and has one of %zu",
+		return fail(ENOBUFS,
+			    "the chain needs a workspace of %llu bytes, and has one of %zu",
 			    (unsigned long long)executable->work_bytes, workspace->size);
 	return executable_use_work(executable, workspace);
 }

@@ -65,12 +65,14 @@ static struct salvo_program *create_program(struct executable *executable, struc
 		salvo_commands_slot(commands, executable->own_bytes, SALVO_READ | SALVO_WRITE);
 	for (size_t i = 0; i < lowering->bindings.count; i++)
 		salvo_commands_slot(commands, lowering->bindings.items[i].size,
-				    SALVO_READ | lowering->bindings.items[i].is_cache * SALVO_WRITE);
+				    SALVO_READ |
+					    lowering->bindings.items[i].is_cache * SALVO_WRITE);
 	executable->program_bytes = executable->own_bytes;
 	for (size_t i = 0; i < lowering->tasks.count; i++) {
 		task_encode(encoder, &lowering->tasks.items[i]);
 		executable->program_bytes +=
-			TASK_BYTES + TABLE_BYTES * __builtin_popcount(lowering->tasks.items[i].uploads);
+			TASK_BYTES +
+			TABLE_BYTES * __builtin_popcount(lowering->tasks.items[i].uploads);
 	}
 	program = salvo_program_create(device, commands);
 	if (!program && errno == E2BIG)
@@ -130,14 +132,16 @@ int executable_load(struct executable *executable, struct salvo_queue *queue, bo
 	executable->program = program->info;
 	executable->job = salvo_job_create(queue, program);
 	salvo_program_destroy(program);
-	if (!executable->job || load_constants(executable, queue->device, encoder.bases[REGION_FIXED]))
+	if (!executable->job ||
+	    load_constants(executable, queue->device, encoder.bases[REGION_FIXED]))
 		return -1;
 	for (u32 i = 0; i < lowering->bindings.count; i++)
 		if (!lowering->bindings.items[i].is_cache &&
-		    bind(executable, executable->first_bound + i, lowering->bindings.items[i].buffer))
+		    bind(executable, executable->first_bound + i,
+			 lowering->bindings.items[i].buffer))
 			return -1;
-	if (plan_cost(&executable->plan, executable->program.dispatch == SALVO_DISPATCH_STEPPED, NULL,
-		      &executable->cost))
+	if (plan_cost(&executable->plan, executable->program.dispatch == SALVO_DISPATCH_STEPPED,
+		      NULL, &executable->cost))
 		return -1;
 	keep_only_bindings(lowering);
 	return 0;

@@ -15,7 +15,8 @@ static int fail_overflow(struct salvo_sequence *sequence)
 	if (lost < 0)
 		return -1;
 	sequence->position = min_t(u32, sequence->position, lost);
-	return fail(ERANGE, "fp16 overflowed in the tokens from position %u; the position is now %u",
+	return fail(ERANGE,
+		    "fp16 overflowed in the tokens from position %u; the position is now %u",
 		    tokens.first, sequence->position);
 }
 
@@ -38,7 +39,8 @@ static int end_piece(struct salvo_sequence *sequence, s64 timeout_ns)
 		return fail_overflow(sequence);
 	if (outcome == OUTCOME_PAST_GUARD) {
 		runner->guarded = false;
-		return fail(EAGAIN, "a state passed the range of the fast norm; feed the tokens again");
+		return fail(EAGAIN,
+			    "a state passed the range of the fast norm; feed the tokens again");
 	}
 	if (flight->piece.logits)
 		flight->logits += (size_t)flight->piece.logits * runner->model.vocabulary;
@@ -61,8 +63,8 @@ static int land(struct salvo_sequence *sequence, s64 timeout_ns)
 	return 0;
 }
 
-static struct piece piece_after(const struct salvo_sequence *sequence, const struct salvo_feed *feed,
-				u32 done, u32 seen)
+static struct piece piece_after(const struct salvo_sequence *sequence,
+				const struct salvo_feed *feed, u32 done, u32 seen)
 {
 	u32 left = feed->count - done;
 
@@ -122,7 +124,8 @@ static int submit_locked(struct salvo_sequence *sequence, struct salvo_feed *fee
 	return -1;
 }
 
-int salvo_sequence_submit(struct salvo_sequence *sequence, const struct salvo_feed *feed, int *fence)
+int salvo_sequence_submit(struct salvo_sequence *sequence, const struct salvo_feed *feed,
+			  int *fence)
 {
 	struct salvo_feed copy;
 	int result;

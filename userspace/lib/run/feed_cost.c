@@ -27,8 +27,9 @@ int runner_estimate(struct runner *runner, u32 position, u32 count, u32 logit_ro
 	enum salvo_dispatch dispatch;
 
 	if (!count || logit_rows > count || (u64)position + count > MAX_CAPACITY)
-		return fail(EINVAL, "no feed has %u tokens from position %u, with %u rows of logits",
-			    count, position, logit_rows);
+		return fail(EINVAL,
+			    "no feed has %u tokens from position %u, with %u rows of logits", count,
+			    position, logit_rows);
 	if (salvo_device_get_dispatch(runner->queue->device, &dispatch, NULL))
 		return -1;
 	while (count) {

@@ -23,7 +23,8 @@ static int check_tokens(const struct runner *runner, struct salvo_feed *feed)
 	if (!feed->ids == !feed->embeddings.data)
 		return fail(EINVAL, "a feed takes either ids or embeddings");
 	if (!feed->ids)
-		return array_check(&feed->embeddings, runner->model.hidden, false, "the embeddings");
+		return array_check(&feed->embeddings, runner->model.hidden, false,
+				   "the embeddings");
 	if (!runner->model.look_up(runner, 0).data)
 		return fail(EINVAL, "the decoder has no embedding matrix, so it cannot take ids");
 	for (u32 i = 0; i < feed->count; i++)
@@ -45,9 +46,11 @@ static int check_mask_row(const struct salvo_sequence *sequence, const struct sa
 		if (row[i] <= MASK_HIDDEN)
 			continue;
 		if (!(row[i] <= HALF_MAX))
-			return fail(EINVAL, "the mask has %g for token %u and row %u", row[i], token, i);
+			return fail(EINVAL, "the mask has %g for token %u and row %u", row[i],
+				    token, i);
 		if (i > own && i < end)
-			return fail(EINVAL, "the mask shows token %u a later one of its feed", token);
+			return fail(EINVAL, "the mask shows token %u a later one of its feed",
+				    token);
 		if (i >= end)
 			*seen = max(*seen, i + 1);
 		sees = true;
@@ -59,8 +62,8 @@ int feed_check(const struct salvo_sequence *sequence, struct salvo_feed *feed, u
 {
 	*seen = 0;
 	if (!feed->count || feed->logit_rows > feed->count)
-		return fail(EINVAL, "a feed of %u tokens cannot have %u rows of logits", feed->count,
-			    feed->logit_rows);
+		return fail(EINVAL, "a feed of %u tokens cannot have %u rows of logits",
+			    feed->count, feed->logit_rows);
 	if (feed->logit_rows && !feed->logits)
 		return fail(EINVAL, "the array for the logits is missing");
 	if (feed->count > sequence->capacity - sequence->position)
@@ -120,7 +123,8 @@ static int write_states(const struct salvo_sequence *sequence, const struct salv
 			continue;
 		if (feed->ids)
 			from = runner->model.look_up(runner, feed->ids[token]);
-		widen_to_floats(runner->row, row_of(from, feed->ids ? 0 : token), from.type, hidden);
+		widen_to_floats(runner->row, row_of(from, feed->ids ? 0 : token), from.type,
+				hidden);
 		runner->model.prepare(runner, runner->row);
 		put_row(runner, states, tokens.rows, row, hidden);
 	}
@@ -140,7 +144,8 @@ static void fill_mask_row(const struct salvo_sequence *sequence, const struct sa
 
 	if (token >= 0 && feed->mask.data) {
 		end = min(length, feed->mask_length);
-		widen_to_floats(values, row_of(feed->mask, tokens.first - sequence->flight.first + token),
+		widen_to_floats(values,
+				row_of(feed->mask, tokens.first - sequence->flight.first + token),
 				feed->mask.type, end);
 		for (u32 i = 0; i < length; i++)
 			values[i] = i < end ? max(values[i], MASK_HIDDEN) : MASK_HIDDEN;
@@ -163,8 +168,8 @@ static void write_mask(const struct salvo_sequence *sequence, const struct salvo
 	for (u32 row = 0; row < rows; row++) {
 		fill_mask_row(sequence, feed, row, length);
 		for (u32 copy = row; copy < mask_rows; copy += rows)
-			put_row(sequence->runner, port(sequence, program->ports.mask), mask_rows, copy,
-				length);
+			put_row(sequence->runner, port(sequence, program->ports.mask), mask_rows,
+				copy, length);
 	}
 }
 

@@ -29,7 +29,8 @@ int runner_init(struct runner *runner, struct salvo_device *device, u32 core_mas
 
 	runner->refs = 1;
 	runner->guarded = true;
-	runner->tile_rows = min(MAX_TILE_ROWS, MAX_TILE_STATES / hidden / BLOCK_TOKENS * BLOCK_TOKENS);
+	runner->tile_rows =
+		min(MAX_TILE_ROWS, MAX_TILE_STATES / hidden / BLOCK_TOKENS * BLOCK_TOKENS);
 	pthread_mutex_init(&runner->lock, NULL);
 	core_mask = core_mask ?: device->info.core_mask;
 	if (device_check_cores(device, core_mask))
@@ -209,7 +210,8 @@ struct token_program *runner_get_program(struct runner *runner, const struct sha
 	    !share_work(runner, &program->executable))
 		return program;
 	if (errno == E2BIG && shape->rows > 1) {
-		u32 length = runner->too_large.rows > shape->rows ? runner->too_large.length : U32_MAX;
+		u32 length = runner->too_large.rows > shape->rows ? runner->too_large.length :
+								    U32_MAX;
 
 		runner->too_large.rows = shape->rows;
 		runner->too_large.length = min(shape->length, length);

@@ -25,7 +25,8 @@ static u8 *data_at(const struct salvo_chain *chain, u32 offset)
 static struct cube tile_cube(const struct plan *plan, const struct value *value,
 			     const struct tile *tile, u32 share)
 {
-	return value_cube(value, value_io_address(value, tile), value_share(plan, value, share), tile);
+	return value_cube(value, value_io_address(value, tile), value_share(plan, value, share),
+			  tile);
 }
 
 static void move_share(const struct value *value, struct row_block block, struct cube cube,
@@ -71,8 +72,8 @@ static void move_tensor(const struct salvo_tensor *tensor, u32 slice, struct sal
 			struct column_range columns = value_share(plan, value, share);
 
 			if (columns.count)
-				move_share(value, block, tile_cube(plan, value, tile, share), columns,
-					   move);
+				move_share(value, block, tile_cube(plan, value, tile, share),
+					   columns, move);
 		}
 	}
 }
@@ -237,7 +238,8 @@ static void write_angles(struct salvo_chain *chain, const struct value *angles, 
 		};
 
 		for (u32 row = tile->first_row; row < tile->first_row + tile->rows; row++) {
-			rope_row(angles->node.rope, positions ? positions[row] : first + row, values);
+			rope_row(angles->node.rope, positions ? positions[row] : first + row,
+				 values);
 			rows_to_cube(&block);
 			block.planes += ATOM_BYTES;
 		}

@@ -10,13 +10,15 @@ struct salvo_task_load task_load(const struct task *task)
 	u64 values = (u64)task_out_channels(task) * task->out.rows;
 	struct salvo_task_load load = {
 		.size = sizeof(load),
-		.read = task->op ? cube_bytes(task->operand) : 0,
 		.written = cube_bytes(task->out),
 		.looked_up = task->lut ? values : 0,
 		.table_words = __builtin_popcount(task->uploads) * TABLE_WORDS,
 		.fetches_operand = task->kind == TASK_PASS || task->op || task->integer.has_factors,
 	};
 
+	if (task->op)
+		load.read = sizeof(u16) *
+			    (task->op == OP_MULTIPLY_PLANES ? task_out_channels(task) : values);
 	if (task->integer.has_factors)
 		load.read += task_out_channels(task) / ATOM_HALVES * sizeof(struct channel_factors);
 	if (task->reuse != REUSE_INPUT)

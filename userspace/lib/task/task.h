@@ -57,8 +57,8 @@ struct channel_factors {
 };
 
 /*
- * An integer sum is held between 0 and any @ceiling, then times @scale >> @shift, plus @offset. With
- * no @scale, each channel may have a factor of its own in that place.
+ * An integer sum is held between 0 and any @ceiling, then times @scale >> @shift, plus @offset.
+ * With no @scale, each channel may have a factor of its own in that place.
  */
 struct integer_stage {
 	bool has_factors;

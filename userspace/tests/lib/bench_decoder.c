@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The estimator's profile of Qwen3-0.6B's shapes and, unless there is an argument, the CPU's time to
- * load and compile.
+ * The estimator's profile of Qwen3-0.6B's shapes and, unless there is an argument, the CPU's time
+ * to load and compile.
  */
 #include <err.h>
 #include <stdio.h>
@@ -39,7 +39,7 @@ static struct salvo_decoder *create(enum salvo_type weights, u32 flags, u32 laye
 	struct salvo_rope_desc rope = { .size = sizeof(rope), .head_dim = HEAD_DIM, .theta = 1e6 };
 	struct salvo_decoder_desc desc = {
 		.size = sizeof(desc), .layers = layers, .hidden = HIDDEN, .intermediate = INNER,
-		.q_heads = 16, .kv_heads = 8, .vocabulary = words, .epsilon = 1e-6f,
+		.q_heads = 16, .kv_heads = 8, .vocabulary = words, .epsilon = 0.000001f,
 		.rope = salvo_rope_create(&rope), .weights = weights, .flags = flags,
 	};
 	struct salvo_decoder *decoder = salvo_decoder_create(device, &desc);
@@ -65,7 +65,8 @@ static struct salvo_feed_cost estimate(struct salvo_decoder *decoder, u32 positi
 
 static void print_profile(struct salvo_decoder *decoder, u32 position, u32 count, u32 logits)
 {
-	struct piece piece = runner_cut_piece(&decoder->runner, MAX_CAPACITY, position, count, logits, 0);
+	struct piece piece =
+		runner_cut_piece(&decoder->runner, MAX_CAPACITY, position, count, logits, 0);
 	struct salvo_stage kinds[MAX_KINDS] = {};
 	struct ports ports;
 	struct cost cost;

@@ -39,7 +39,8 @@ static void copy(const struct trial *trial)
 
 static void pack(const struct trial *trial)
 {
-	struct salvo_weights_desc desc = { 0, OUTPUTS, COLUMNS, .matrix = { host, trial->type, 0 } };
+	struct salvo_weights_desc desc = { 0, OUTPUTS, COLUMNS,
+					   .matrix = { host, trial->type, 0 } };
 	struct salvo_weights *weights = weights_plan(&desc, trial->name);
 
 	if (!weights || weights_pack(weights, device, desc.matrix, trial->name))

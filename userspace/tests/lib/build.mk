@@ -32,3 +32,6 @@ TEST_PROGRAMS += $(BUILD)/tests/bench-decoder
 .PHONY: bench-decoder
 bench-decoder: all $(BUILD)/tests/bench-decoder ## Profile a token by the estimator, and time loading
 	$(BUILD)/bin/salvo-sim $(BUILD)/tests/bench-decoder
+
+$(addprefix $(BUILD)/tests/test_sim_lib_,costs decoder_costs): \
+	$(call objects,userspace/tests/lib/calls.c)

@@ -9,7 +9,7 @@
 const struct toy toy_llama = { .desc = SHAPE(192, 512, 6, 3, 256), .head_dim = 32 };
 const struct toy toy_mistral = {
 	.desc = { .hidden = 128, .intermediate = 192, .q_heads = 4, .kv_heads = 1,
-		  .vocabulary = 96, .window = 40, .epsilon = 1e-5f },
+		  .vocabulary = 96, .window = 40, .epsilon = 0.00001f },
 	.head_dim = 64,
 	.pairing = SALVO_PAIRING_INTERLEAVED,
 };
@@ -28,6 +28,7 @@ const struct toy toy_odd = {
 
 void talk_open(struct talk *talk, struct salvo_device *handle)
 {
+	control_model("task-ns=0");
 	talk->decoder = assert_made(toy_create(&talk->toy, handle));
 	toy_load(&talk->toy, talk->decoder);
 	if (talk->toy.desc.weights == SALVO_I8)
@@ -91,8 +92,8 @@ void talk_check(struct talk *talk, const struct salvo_feed *feed, u32 first)
 			continue;
 		divergence = toy_divergence(&talk->toy, wanted, got);
 		if (!(divergence <= bound))
-			fail_msg("row %u, in a feed of %u from %u: KL %g", first + i, feed->count, first,
-				 divergence);
+			fail_msg("row %u, in a feed of %u from %u: KL %g", first + i, feed->count,
+				 first, divergence);
 		talk->worst = fmax(talk->worst, divergence);
 		for (size_t word = 0; word < words; word++)
 			talk->digest = talk->digest * 1000003 + float_to_bits(*got++);

@@ -6,8 +6,8 @@
 #include "toy.h"
 
 /* Of one token's logits from float64 on the same weights, in fp16 and in int8. */
-#define FP16_DIVERGENCE	2e-4
-#define INT8_DIVERGENCE	3e-4
+#define FP16_DIVERGENCE	0.0002
+#define INT8_DIVERGENCE	0.0003
 
 struct talk {
 	struct toy toy;

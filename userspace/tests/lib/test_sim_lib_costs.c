@@ -1,54 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* What a run costs, counted by this program and by the model. */
-#include <dlfcn.h>
-#include <sys/ioctl.h>
-
+#include "calls.h"
 #include "tests/lib/support.h"
 
 #define QWEN3_WEIGHT_BYTES	(4096 * 1024 * 2)
-
-/* Of this thread, less what the fake node does inside an ioctl. */
-static _Thread_local u32 ioctls, allocations;
-
-#pragma GCC visibility push(default)
-void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t count, size_t size);
-void *__libc_realloc(void *memory, size_t size);
-
-void *malloc(size_t size)
-{
-	allocations++;
-	return __libc_malloc(size);
-}
-
-void *calloc(size_t count, size_t size)
-{
-	allocations++;
-	return __libc_calloc(count, size);
-}
-
-void *realloc(void *memory, size_t size)
-{
-	allocations++;
-	return __libc_realloc(memory, size);
-}
-
-int ioctl(int fd, unsigned long request, ...)
-{
-	u32 before = allocations;
-	__typeof__(ioctl) (*next) = dlsym(RTLD_NEXT, "ioctl");
-	va_list args;
-	int result;
-
-	va_start(args, request);
-	result = next(fd, request, va_arg(args, void *));
-	va_end(args);
-	allocations = before;
-	ioctls++;
-	return result;
-}
-
-#pragma GCC visibility pop
 
 static struct layer layer;
 static struct pass pass;
@@ -169,7 +124,8 @@ static void three_cores_share_the_work(void **state __maybe_unused)
 	check_spread("smollm2-135m", PART_FEED_FORWARD, 100);
 	/* Barriers let the strands exchange operands, so each weight is read once. */
 	check_spread("qwen3-0.6b", PART_FEED_FORWARD, 1);
-	assert_int_equal(check_stages(salvo_chain_get_info(pass.chain)), (2048 + 3 * 3072) * 1024 * 2);
+	assert_int_equal(check_stages(salvo_chain_get_info(pass.chain)),
+			 (2048 + 3 * 3072) * 1024 * 2);
 }
 
 static u64 scratch_of(u32 operations)

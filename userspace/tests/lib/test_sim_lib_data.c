@@ -67,7 +67,8 @@ static void weights(void **state __maybe_unused)
 
 	for (enum salvo_type type = SALVO_F16; type <= SALVO_F32; type++) {
 		struct salvo_array array = awkward_array(given, sizeof(given), type, 1);
-		struct salvo_weights_desc desc = { sizeof(desc), ROWS, COLUMNS, array, .bias = array };
+		struct salvo_weights_desc desc = { sizeof(desc), ROWS, COLUMNS, array,
+						   .bias = array };
 		struct salvo_weights *layer = assert_made(salvo_weights_create(device, &desc));
 		struct salvo_chain *chain = salvo_chain_create(device, 1);
 		struct salvo_tensor *x = salvo_chain_input(chain, SALVO_F16, COLUMNS);

@@ -90,7 +90,7 @@ static void scaled_toy(struct talk *talk, enum salvo_type weights, u32 parts, fl
 {
 	*talk = (struct talk){ .toy = toy_llama };
 	talk->toy.desc.weights = weights;
-	talk->toy.desc.epsilon = 1e-4f;
+	talk->toy.desc.epsilon = 0.0001f;
 	toy_seed(&talk->toy, 64);
 	for (u32 part = 0; part < TOY_PARTS; part++)
 		if (parts & BIT(part))
@@ -101,7 +101,7 @@ static void scaled_toy(struct talk *talk, enum salvo_type weights, u32 parts, fl
 /* At 2^16 the state passes both 65,504 and the five-task norm's range. */
 static void states_of_any_size(void **state __maybe_unused)
 {
-	static const float factors[] = { 0x1p-8f, 0x1p8f, 0x1p16f };
+	static const float factors[] = { 1.0f / 256, 256, 65536 };
 	struct talk talk;
 
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(factors); i++) {

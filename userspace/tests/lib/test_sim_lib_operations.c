@@ -176,7 +176,7 @@ static void norm_at_any_width_and_scale(void **state __maybe_unused)
 {
 	for (u32 seed = 0; seed < test_rounds(30); seed++) {
 		struct graph graph = start_graph(seed + 2000000);
-		u32 width = seed % 8 ? any_size(&graph.state, 4096) : 4096;
+		u32 width = seed % 8 ? any_size(&graph.state, 8192) : 8192U >> seed / 8 % 2;
 		struct node *x = graph_input(&graph, width, 1);
 
 		scale_rows(&graph, x, 0.0000001, fmin(20000, 8e6 / width));
@@ -190,8 +190,10 @@ static void norm_of_a_result_has_no_range(void **state __maybe_unused)
 {
 	struct graph graph = { .rows = 6 };
 	struct node *x = graph_input(&graph, 4096, 10000);
+	struct node *wide = graph_input(&graph, 8192, 5000);
 
 	graph_norm(&graph, graph_add(&graph, ADD, x, x), 4096);
+	graph_norm(&graph, graph_add(&graph, ADD, wide, wide), 8192);
 	graph_check(&graph);
 }
 

@@ -18,9 +18,10 @@ static void shape_of(const struct toy *toy, enum salvo_part part, u32 *rows, u32
 	u32 queries = toy->desc.q_heads * toy->head_dim, keys = toy->desc.kv_heads * toy->head_dim;
 	const u32 shapes[TOY_PARTS][2] = {
 		{ 1, hidden }, { queries, hidden }, { keys, hidden }, { keys, hidden },
-		{ 1, queries }, { 1, keys }, { 1, keys }, { 1, toy->head_dim }, { 1, toy->head_dim },
-		{ hidden, queries }, { 1, hidden }, { inner, hidden }, { inner, hidden },
-		{ hidden, inner }, { 1, hidden }, { words, hidden }, { words, hidden },
+		{ 1, queries }, { 1, keys }, { 1, keys },
+		{ 1, toy->head_dim }, { 1, toy->head_dim }, { hidden, queries },
+		{ 1, hidden }, { inner, hidden }, { inner, hidden }, { hidden, inner },
+		{ 1, hidden }, { words, hidden }, { words, hidden },
 	};
 
 	*rows = shapes[part][0];
@@ -50,7 +51,8 @@ static float *seed_tensor(const struct toy *toy, enum salvo_part part, u64 *stat
 		else if (rows == 1)
 			value = value / 4 + !(BIT(part) & TOY_BIASES);
 		else
-			value *= (part == SALVO_PART_Q || part == SALVO_PART_HEAD ? 2 : 1) / sqrt(columns);
+			value *= (part == SALVO_PART_Q || part == SALVO_PART_HEAD ? 2 : 1) /
+				 sqrt(columns);
 		values[i] = value;
 	}
 	return values;
@@ -58,19 +60,19 @@ static float *seed_tensor(const struct toy *toy, enum salvo_part part, u64 *stat
 
 void toy_seed(struct toy *toy, u32 capacity)
 {
+	size_t cache_size = capacity * toy_size(toy, SALVO_PART_K_BIAS);
 	u64 state = toy->desc.hidden;
 
 	toy->desc.size = sizeof(toy->desc);
 	toy->desc.layers = toy->desc.layers ?: TOY_LAYERS;
-	toy->desc.epsilon = toy->desc.epsilon ?: 1e-6f;
+	toy->desc.epsilon = toy->desc.epsilon ?: 0.000001f;
 	toy->capacity = capacity;
 	for (u32 layer = 0; layer < toy->desc.layers; layer++) {
 		for (u32 part = 0; part < TOY_PARTS; part++)
 			if (has_part(toy, layer, part))
 				toy->tensors[layer][part] = seed_tensor(toy, part, &state);
-		for (u32 half = 0; half < 2; half++)
-			toy->cache[layer][half] = xcalloc(capacity * toy_size(toy, SALVO_PART_K_BIAS),
-							  sizeof(double));
+		toy->cache[layer][0] = xcalloc(cache_size, sizeof(double));
+		toy->cache[layer][1] = xcalloc(cache_size, sizeof(double));
 	}
 }
 
@@ -216,7 +218,8 @@ void toy_step(struct toy *toy, u32 id, u32 row, u32 position, const float *mask,
 	for (u32 i = 0; i < hidden; i++)
 		state[i] = toy->tensors[0][SALVO_PART_EMBEDDING][id * hidden + i];
 	for (u32 layer = 0; layer < toy->desc.layers; layer++) {
-		normalise(toy, normed, state, toy->tensors[layer][SALVO_PART_ATTENTION_NORM], hidden);
+		normalise(toy, normed, state, toy->tensors[layer][SALVO_PART_ATTENTION_NORM],
+			  hidden);
 		make_heads(toy, a, normed, layer, SALVO_PART_Q, position);
 		make_heads(toy, toy->cache[layer][0] + at, normed, layer, SALVO_PART_K, position);
 		make_heads(toy, toy->cache[layer][1] + at, normed, layer, SALVO_PART_V, position);
@@ -225,7 +228,8 @@ void toy_step(struct toy *toy, u32 id, u32 row, u32 position, const float *mask,
 			       head / (toy->desc.q_heads / toy->desc.kv_heads), row, mask);
 		project(toy, state, a, layer, SALVO_PART_O);
 
-		normalise(toy, normed, state, toy->tensors[layer][SALVO_PART_FEED_FORWARD_NORM], hidden);
+		normalise(toy, normed, state, toy->tensors[layer][SALVO_PART_FEED_FORWARD_NORM],
+			  hidden);
 		memset(a, 0, sizeof(*a) * toy->desc.intermediate);
 		memset(b, 0, sizeof(*b) * toy->desc.intermediate);
 		project(toy, a, normed, layer, SALVO_PART_GATE);
