@@ -10,7 +10,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
-	{ "run", run_command, "Run RMSNorm -> MatMul -> RoPE as one job, and check it" },
+	{ "run", run_command, "Run half a layer or a whole language model, and check it" },
 	{ "info", info_command, "Describe the NPU" },
 	{ "doctor", doctor_command, "Say why the NPU is missing or slow, and how to mend that" },
 	{ "overlay", overlay_command, "Make the device-tree overlay that this board needs" },
