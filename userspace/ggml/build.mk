@@ -26,6 +26,7 @@ endif
 
 .PHONY: ggml install-ggml chat
 ggml: ## Build the back end for llama.cpp; GGML_SRC=DIR names your own llama.cpp or ggml
+	scripts/install-deps build $(if $(GGML_SRC),,llama)
 	+module=$$(BUILD=$(BUILD) scripts/llama/build "$(GGML_SRC)") && ln -sfr "$$module" $(GGML_MODULE)
 	@echo "export GGML_BACKEND_PATH=$(abspath $(GGML_MODULE))"
 
