@@ -3,6 +3,7 @@
  * The estimator's profile of Qwen3-0.6B's shapes and, unless there is an argument, the CPU's time
  * to load and compile.
  */
+#include <errno.h>
 #include <err.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,6 +17,7 @@
 #define LAYERS		28
 #define WORDS		151936
 #define PROMPT		128
+#define LONG_CONTEXT	8192
 #define MAX_KINDS	16
 
 static struct salvo_device *device;
@@ -127,6 +129,29 @@ static void print_estimates(enum salvo_type weights, u32 flags, bool by_table)
 	salvo_decoder_destroy(decoder);
 }
 
+/* The most that programs and scratch take, over prompts and steps up to a long context. */
+static void print_memory(struct salvo_decoder *decoder)
+{
+	u64 most = 0;
+
+	for (u32 position = 0; position < LONG_CONTEXT; position = 2 * position + PROMPT) {
+		for (u32 count = 1; count <= PROMPT; count *= PROMPT) {
+			struct piece piece;
+			bool made;
+
+			/* As a feed does, take fewer rows if the job would run too long. */
+			do {
+				piece = runner_cut_piece(&decoder->runner, LONG_CONTEXT, position,
+							 count, 1, 0);
+				made = runner_get_program(&decoder->runner, &piece.shape);
+			} while (!made && errno == E2BIG && piece.shape.rows > 1);
+			check(!made);
+			most = max(most, runner_memory(&decoder->runner));
+		}
+	}
+	printf("  programs and scratch up to a context of %u: %.0f MB\n", LONG_CONTEXT, most / 1e6);
+}
+
 /* Every tensor is the start of one array of bfloat16. */
 static void print_loading(enum salvo_type weights, u32 layers)
 {
@@ -150,6 +175,8 @@ static void print_loading(enum salvo_type weights, u32 layers)
 	       decoder->info.route, layers, loaded - start,
 	       decoder->info.weight_bytes / (weights == SALVO_I8 ? 1e6 : 2e6) / (loaded - start),
 	       1000 * (cpu_seconds() - loaded));
+	if (layers >= LAYERS)
+		print_memory(decoder);
 	salvo_decoder_destroy(decoder);
 	free(values);
 }
