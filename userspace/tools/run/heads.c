@@ -47,7 +47,7 @@ static double factor_of(const struct model_config *config, u32 width, enum tenso
 			u32 dimension)
 {
 	const struct rope_config *rope = &config->rope;
-	/* Padding lowers a head's mean square. Larger values restore it, and the gains undo that. */
+	/* Padding lowers a head's mean square. Larger values restore it; the gains undo that. */
 	const double for_norm = config->head_norm ? sqrt((double)width / config->head_dim) : 1;
 
 	if (!is_turned(id))

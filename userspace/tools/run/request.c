@@ -83,8 +83,8 @@ static int take_part(struct request *request, const char *value)
 	else if (!strcmp(value, "model"))
 		request->part = PART_MODEL;
 	else
-		return usage_error("", "--part takes attention-front, feed-forward or model, not '%s'",
-				   value);
+		return usage_error("", "--part takes %s, not '%s'",
+				   "attention-front, feed-forward or model", value);
 	return STATUS_OK;
 }
 
