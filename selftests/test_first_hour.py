@@ -78,7 +78,7 @@ def takeover(lab):
     lines = {
         # Without its directory, the module looks like a driver that is built in.
         "built in": "mount -t tmpfs none /sys/module/rocket" + shuffle,
-        "busy": "salvo-takeover on 3</dev/accel/accel0",
+        "busy": "salvo-takeover on 3</dev/accel/$(ls /dev/accel)",
         "on": watch,
         "off": "sleep 1; salvo-takeover off; ls " + ROCKET,
     }
