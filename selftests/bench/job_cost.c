@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * job_cost [SAMPLES [tokens]]: the cost of a job on rocket and on salvo, in one boot of the lab.
- * Under --icount a nanosecond is an instruction. Prints CSV.
+ * job_cost [SAMPLES [tokens]]: the cost of a job, or of a token, on rocket and on salvo, in one boot
+ * of the lab. Under --icount a nanosecond is an instruction. Prints CSV.
  */
 
 #include <errno.h>
@@ -220,7 +220,7 @@ static void measure_tokens(void)
 	samples = min(samples, TOKEN_SAMPLES);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		tasks[i] = measure_token(cases[i].name, cases[i].options);
-	load_driver("rmmod salvo && modprobe rocket", true);
+	load_driver("sleep 1 && rmmod salvo && modprobe rocket", true);
 	fd = must(try_open_npu());
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		measure_sum(cases[i].name, fd, tasks[i]);
@@ -239,12 +239,16 @@ int main(int argc, char **argv)
 	lab_task_ns(0);
 	puts("driver,case,tasks,instructions,irqs,mmio,mmu,system_calls,estimate_us");
 
+	/* Not after the others, whose mapped buffers would keep the module from unloading. */
+	if (argc > 2) {
+		load_driver("modprobe salvo", false);
+		measure_tokens();
+		return 0;
+	}
 	load_driver("modprobe rocket", true);
 	measure_driver(&layer);
 
 	load_driver("rmmod rocket && modprobe salvo", false);
 	measure_driver(&layer);
-	if (argc > 2)
-		measure_tokens();
 	return 0;
 }
