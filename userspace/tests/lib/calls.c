@@ -2,11 +2,15 @@
 #include "calls.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
+#include <drm/salvo_accel.h>
+
 _Thread_local u32 ioctls, allocations;
+u32 programs_to_refuse;
 
 #pragma GCC visibility push(default)
 void *__libc_malloc(size_t size);
@@ -38,6 +42,11 @@ int ioctl(int fd, unsigned long request, ...)
 	va_list args;
 	int result;
 
+	if (programs_to_refuse && (u32)request == DRM_IOCTL_SALVO_PROGRAM_CREATE) {
+		programs_to_refuse--;
+		errno = E2BIG;
+		return -1;
+	}
 	va_start(args, request);
 	result = next(fd, request, va_arg(args, void *));
 	va_end(args);

@@ -7,4 +7,7 @@
 /* Of this thread, less what the fake node does inside an ioctl. */
 extern _Thread_local u32 ioctls, allocations;
 
+/* So many further programs are refused as too large, which a real one takes minutes to be. */
+extern u32 programs_to_refuse;
+
 #endif

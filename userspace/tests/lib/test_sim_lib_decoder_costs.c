@@ -53,6 +53,24 @@ static void a_step_is_two_calls_but_once_a_bucket(void **state __maybe_unused)
 	}
 }
 
+static void a_tile_too_large_for_one_job_is_cut_smaller(void **state __maybe_unused)
+{
+	struct salvo_feed feed;
+	struct talk talk;
+
+	talk_start(&talk, toy_llama, SALVO_F16, 256);
+	programs_to_refuse = 2;
+	talk_feed(&talk, 128, 128);
+	assert_int_equal(programs_to_refuse, 0);
+
+	/* One row cannot be cut. */
+	programs_to_refuse = 1;
+	feed = talk_prepare(&talk, 1, 1);
+	assert_refused(salvo_sequence_feed(talk.sequence, &feed), E2BIG, "too large");
+	talk_feed(&talk, 1, 1);
+	talk_end(&talk);
+}
+
 /* With no matrix, which an estimate does not need. */
 static struct salvo_decoder *create(struct toy toy, enum salvo_type weights, u32 flags)
 {
@@ -137,6 +155,7 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_step_is_two_calls_but_once_a_bucket),
+		cmocka_unit_test(a_tile_too_large_for_one_job_is_cut_smaller),
 		cmocka_unit_test(tasks_of_a_layer_on_one_core),
 		cmocka_unit_test(three_cores_read_each_weight_once),
 		cmocka_unit_test(sequences_share_all_but_their_caches),
