@@ -587,6 +587,27 @@ static void *zeroed(size_t count, size_t size)
 	return memory;
 }
 
+/* The driver passes only a few fences at a time, and must come back for the rest. */
+TEST_F(arrays, a_job_passes_many_fences_that_signal_together)
+{
+	struct sum *first = &self->npu.sum, waiter;
+	u32 count = get_param(first->fd, DRM_SALVO_PARAM_MAX_SYNCS);
+	struct drm_salvo_sync *ins = zeroed(count, sizeof(*ins));
+
+	NEED_GATE(&self->npu);
+	behind_gate(&self->npu, first);
+	sum_signal(first, syncobj_create(first->fd), 0);
+	sum_submit(first);
+	for (u32 i = 0; i < count; i++)
+		ins[i] = first->out;
+	sum_init(&waiter, first->fd, TASKS, 0);
+	waiter.job.in_syncs = ARRAY_OF(ins, count);
+	sum_submit(&waiter);
+	EXPECT_TRUE(stays_pending(&waiter));
+	gate_open(&self->npu.gate);
+	EXPECT_TRUE(sum_completes(&waiter));
+}
+
 /* Each job has a queue of its own, so the buffers that they share get a fence from every one. */
 TEST_F(arrays, every_array_may_be_as_long_as_its_limit)
 {

@@ -36,7 +36,24 @@ static struct salvo_job *first_job(struct salvo_ticket *ticket)
 
 static void make_due(struct salvo_job *job)
 {
-	llist_add(&job->due_link, &job->sdev->arbiter.due);
+	struct salvo_arbiter *arbiter = &job->sdev->arbiter;
+	unsigned long flags;
+
+	spin_lock_irqsave(&arbiter->due_lock, flags);
+	list_add_tail(&job->due_link, &arbiter->due);
+	spin_unlock_irqrestore(&arbiter->due_lock, flags);
+}
+
+/* The oldest, so that no client's flood keeps another's job from its look. */
+static struct salvo_job *take_due(struct salvo_arbiter *arbiter)
+{
+	struct salvo_job *job;
+
+	spin_lock(&arbiter->due_lock);
+	job = list_first_entry(&arbiter->due, struct salvo_job, due_link);
+	list_del(&job->due_link);
+	spin_unlock(&arbiter->due_lock);
+	return job;
 }
 
 /* The fence may be one of ours, which signal under the arbiter's lock. */
@@ -107,16 +124,18 @@ static void finish_or_line_up(struct salvo_job *job)
 
 static void look_at_due_jobs(struct salvo_arbiter *arbiter)
 {
-	for (int looks = 0; !llist_empty(&arbiter->due); looks++) {
+	for (int looks = 0; !list_empty(&arbiter->due); looks++) {
 		struct salvo_job *job;
 
 		if (looks == LOOKS_PER_RUN) {
 			queue_work(salvo_fence_wq, &arbiter->work);
 			return;
 		}
-		job = llist_entry(llist_del_first(&arbiter->due), struct salvo_job, due_link);
+		job = take_due(arbiter);
 		if (salvo_deps_resolve(&job->deps, dependency_signalled))
 			finish_or_line_up(job);
+		else if (!job->deps.armed)
+			make_due(job);
 	}
 }
 
@@ -289,7 +308,8 @@ int salvo_arbiter_init(struct salvo_device *sdev)
 
 	spin_lock_init(&arbiter->lock);
 	salvo_turns_init(&arbiter->turns);
-	init_llist_head(&arbiter->due);
+	spin_lock_init(&arbiter->due_lock);
+	INIT_LIST_HEAD(&arbiter->due);
 	INIT_WORK(&arbiter->work, salvo_arbiter_work);
 	init_waitqueue_head(&arbiter->idle);
 	return drmm_add_action_or_reset(&sdev->drm, salvo_arbiter_fini, arbiter);

@@ -2,7 +2,7 @@
 #ifndef SALVO_ARBITER_H
 #define SALVO_ARBITER_H
 
-#include <linux/llist.h>
+#include <linux/list.h>
 #include <linux/spinlock.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
@@ -19,7 +19,8 @@ struct salvo_queue;
  * @lock: Guards the fields below and what changes in cores, queues, jobs and copies as jobs run.
  *	Taken from the interrupts.
  * @turns: The queues whose first job could use a core now.
- * @due: First jobs of their queues that need another look. Added to without @lock.
+ * @due_lock: Guards @due, which a fence's callback adds to without @lock. No lock nests inside it.
+ * @due: First jobs of their queues that need another look, oldest first. Only @lock's holder takes.
  * @work: Looks at them, unless an interrupt or a SUBMIT comes first.
  * @idle: Woken when a core is released while @paused or @unplugged.
  * @paused: The system is going to sleep, so no strand starts.
@@ -28,7 +29,8 @@ struct salvo_queue;
 struct salvo_arbiter {
 	spinlock_t lock; /* see above */
 	struct salvo_turns turns;
-	struct llist_head due;
+	spinlock_t due_lock; /* see above */
+	struct list_head due;
 	struct work_struct work;
 	wait_queue_head_t idle;
 	bool paused;

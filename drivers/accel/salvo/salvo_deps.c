@@ -6,6 +6,9 @@
 
 #include "salvo_deps.h"
 
+/* Bounds the time for which interrupts are off. */
+#define FENCES_PER_CALL	16
+
 struct dependency {
 	struct list_head link;
 	struct rb_node node;
@@ -107,13 +110,17 @@ int salvo_deps_add_explicit(struct salvo_deps *deps, struct dma_fence *fence)
  * @deps: The dependencies.
  * @wake: Is called under a fence's lock when it is time to try again, and must not do so itself.
  *
- * Return: Whether all have signalled. If so, @wake is neither running nor going to.
+ * Return: Whether all have signalled. If so, @wake is neither running nor going to. If not, and
+ * &salvo_deps.armed is clear, there were too many for one call, and @wake will not be called.
  */
 bool salvo_deps_resolve(struct salvo_deps *deps, dma_fence_func_t wake)
 {
 	struct dependency *dep, *next;
+	int looks = 0;
 
 	list_for_each_entry_safe(dep, next, &deps->pending, link) {
+		if (looks++ == FENCES_PER_CALL)
+			return false;
 		if (deps->armed)
 			/* It has been called, so this only waits for it to return. */
 			dma_fence_remove_callback(dep->fence, &deps->callback);

@@ -2,7 +2,7 @@
 #ifndef SALVO_JOB_H
 #define SALVO_JOB_H
 
-#include <linux/llist.h>
+#include <linux/list.h>
 #include <linux/workqueue.h>
 
 #include "salvo_deps.h"
@@ -49,7 +49,7 @@ struct salvo_job {
 	struct salvo_fence *fence;
 	struct salvo_deps deps;
 	struct list_head queue_link;
-	struct llist_node due_link;
+	struct list_head due_link;
 	struct salvo_copy *copy;
 	u32 cores_held;
 	u32 next_strand;

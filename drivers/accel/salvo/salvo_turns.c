@@ -20,6 +20,9 @@
 
 #define PATIENCE_JIFFIES	(HZ / 20)
 
+/* Interrupts are off during a search. A client with more that cannot run delays only itself. */
+#define MAX_REFUSED		16
+
 void salvo_turns_init(struct salvo_turns *turns)
 {
 	for (int level = 0; level < SALVO_LEVEL_COUNT; level++)
@@ -89,10 +92,14 @@ static struct salvo_ticket *first_in_line(struct salvo_line *line, unsigned int 
 					  salvo_ticket_filter *can_run)
 {
 	struct salvo_ticket *ticket;
+	int refused = 0;
 
-	list_for_each_entry(ticket, &line->tickets, links[core])
+	list_for_each_entry(ticket, &line->tickets, links[core]) {
 		if (!can_run || can_run(ticket))
 			return ticket;
+		if (++refused == MAX_REFUSED)
+			break;
+	}
 	return NULL;
 }
 
