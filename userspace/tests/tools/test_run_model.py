@@ -114,6 +114,29 @@ def test_placement_does_not_change_the_bytes(weights, logits):
         assert logits(*common, *options.split()).tobytes() == plain, options
 
 
+def test_on_the_module_a_rival_does_not_change_the_bytes(lab, tmp_path):
+    """The rival's jobs arrive at any moment, so it takes cores away in the middle of tokens."""
+    decoder = make_decoder(two_layers("qwen3", 128, 6, 3, 32))
+    decoder.save(tmp_path)
+    np.save(tmp_path / "in.npy", make_ids(decoder, 14))
+    script = f"""
+        cd '{tmp_path}'
+        run='salvo run --part model --model . --ids in.npy --prefill 10 --weights int8'
+        $run --spread --output three
+        $run --spread --core 0 --core 2 --output two
+        $run --output one
+        $run --spread --dispatch stepped --output stepped
+        npu clear
+        salvo run --shape smollm2-135m --tokens 1 --repeat 1000000 --spread >/dev/null &
+        while npu counters | grep -q kicks=0; do sleep 0.1; done
+        $run --spread --repeat 3 --output beside
+        kill $!
+    """
+    lab("--kernel", "debian-6.12", "--share", tmp_path, "--", "sh", "-ec", script)
+    ways = ("three", "two", "one", "stepped", "beside")
+    assert len({(tmp_path / way / "logits.npy").read_bytes() for way in ways}) == 1
+
+
 def test_generating_goes_on_greedily(logits, tmp_path):
     decoder = make_decoder(TINY)
     given = make_ids(decoder, 5)
