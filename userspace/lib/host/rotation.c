@@ -7,7 +7,7 @@
 #include "device/error.h"
 
 #define LANES		4U
-#define quad float __attribute__((__vector_size__(LANES * sizeof(float)), __aligned__(4)))
+#define quad float __attribute__((__vector_size__(LANES * sizeof(float))))
 
 /* So many columns of a tall matrix stay in the CPU's cache. */
 #define STRIP_COLUMNS	32U
@@ -39,7 +39,11 @@ void rotation_free(struct rotation *rotation)
 	(d) = first_gap - second_gap;						\
 } while (0)
 
-#define QUAD_AT(data, index)	(*(quad *)((data) + (index)))
+struct unaligned_quad {
+	quad value;
+} __packed;
+
+#define QUAD_AT(data, index)	(((struct unaligned_quad *)((data) + (index)))->value)
 
 /* Of @count items that are @stride floats apart, each of @width floats. */
 static inline void hadamard(float *data, u32 count, size_t stride, u32 width)
