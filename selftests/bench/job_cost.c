@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * job_cost [SAMPLES [tokens]]: the cost of a job, or of a token, on rocket and on salvo, in one boot
- * of the lab. Under --icount a nanosecond is an instruction. Prints CSV.
+ * job_cost [SAMPLES [tokens]]: the cost of a job, or of a token, on rocket and on salvo, in one
+ * boot of the lab. Under --icount a nanosecond is an instruction. Prints CSV.
  */
 
 #include <errno.h>

@@ -45,6 +45,6 @@ typedef int64_t s64;
 
 #define __printf(text, first)	__attribute__((__format__(printf, text, first)))
 #define __maybe_unused		__attribute__((__unused__))
-#define __packed	__attribute__((__packed__))
+#define __packed		__attribute__((__packed__))
 
 #endif

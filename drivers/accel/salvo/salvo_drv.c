@@ -78,7 +78,8 @@ static int __init salvo_init(void)
 	salvo_cleanup_wq = alloc_workqueue("salvo-cleanup", WQ_UNBOUND, 0);
 	if (!salvo_cleanup_wq)
 		return ret;
-	salvo_fence_wq = alloc_workqueue("salvo-fence", WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+	salvo_fence_wq = alloc_workqueue("salvo-fence",
+					 WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
 	if (!salvo_fence_wq)
 		goto err_cleanup;
 	ret = salvo_device_register();

@@ -5,25 +5,25 @@
 #define SET(reg, name, value)	sample_set(sample, FIELD_AT(reg, reg##_##name), value)
 #define SET_WHOLE(reg, value)	sample_set(sample, WHOLE(reg), value)
 
-#define CODES(in, sums, out) \
-	NPU_PRECISION_##in, NPU_PRECISION_##sums, NPU_PRECISION_##out
+#define TYPES(in, sums, out, ...) \
+	{ NPU_PRECISION_##in, NPU_PRECISION_##sums, NPU_PRECISION_##out, __VA_ARGS__ }
 
 static const struct types {
 	u8 in, sums, out;
 	u8 in_bits, out_bytes;
 	u8 group_kernels;
 } types[SAMPLE_TYPES] = {
-	[SAMPLE_FP16] = { CODES(FP16, FP16, FP16), 16, 2, 16 },
-	[SAMPLE_INT8] = { CODES(INT8, INT8, INT8), 8, 1, 32 },
-	[SAMPLE_INT16] = { CODES(INT16, INT16, INT16), 16, 2, 16 },
-	[SAMPLE_FP16_TO_FP32] = { CODES(FP16, FP16, FP32), 16, 4, 16 },
-	[SAMPLE_INT8_TO_INT16] = { CODES(INT8, INT8, INT16), 8, 2, 32 },
-	[SAMPLE_INT8_TO_INT32] = { CODES(INT8, INT8, INT32), 8, 4, 32 },
-	[SAMPLE_INT8_TO_FP16] = { CODES(INT8, INT8, FP16), 8, 2, 32 },
-	[SAMPLE_INT8_TO_FP32] = { CODES(INT8, INT8, FP32), 8, 4, 32 },
-	[SAMPLE_BF16_TO_FP32] = { CODES(BF16, BF16, FP32), 16, 4, 16 },
-	[SAMPLE_TF32_TO_FP32] = { CODES(TF32, FP32, FP32), 32, 4, 16 },
-	[SAMPLE_INT4_TO_INT16] = { CODES(INT4, INT4, INT16), 4, 2, 64 },
+	[SAMPLE_FP16] = TYPES(FP16, FP16, FP16, 16, 2, 16),
+	[SAMPLE_INT8] = TYPES(INT8, INT8, INT8, 8, 1, 32),
+	[SAMPLE_INT16] = TYPES(INT16, INT16, INT16, 16, 2, 16),
+	[SAMPLE_FP16_TO_FP32] = TYPES(FP16, FP16, FP32, 16, 4, 16),
+	[SAMPLE_INT8_TO_INT16] = TYPES(INT8, INT8, INT16, 8, 2, 32),
+	[SAMPLE_INT8_TO_INT32] = TYPES(INT8, INT8, INT32, 8, 4, 32),
+	[SAMPLE_INT8_TO_FP16] = TYPES(INT8, INT8, FP16, 8, 2, 32),
+	[SAMPLE_INT8_TO_FP32] = TYPES(INT8, INT8, FP32, 8, 4, 32),
+	[SAMPLE_BF16_TO_FP32] = TYPES(BF16, BF16, FP32, 16, 4, 16),
+	[SAMPLE_TF32_TO_FP32] = TYPES(TF32, FP32, FP32, 32, 4, 16),
+	[SAMPLE_INT4_TO_INT16] = TYPES(INT4, INT4, INT16, 4, 2, 64),
 };
 
 /* What the DPU is given. */
