@@ -105,7 +105,7 @@ static void print_feed(struct salvo_decoder *decoder, u32 position, u32 count, u
 	       position, cost.estimate_us / 1000, count * 1e6 / cost.estimate_us,
 	       count * 1e6 / estimate(decoder, position, count, logits, 2).estimate_us,
 	       count * 1e6 / estimate(decoder, position, count, logits, 10).estimate_us);
-	printf("    %u tasks, %u a layer, %u kicks, %.0f MB, weights read %.3f times, busiest %.1f%%\n",
+	printf("    %u tasks, %u a layer, %u kicks, %.0f MB, weights read %.3fx, busiest %.1f%%\n",
 	       cost.tasks, cost.layer_tasks, cost.kicks, bytes / 1e6,
 	       (double)cost.weight_bytes / salvo_decoder_get_info(decoder)->weight_bytes,
 	       100 * cost.busiest_core_bytes / bytes);

@@ -52,7 +52,9 @@ static void the_cache_is_in_the_models_own_order(void **state __maybe_unused)
 
 static void a_feed_changes_no_other_row(void **state __maybe_unused)
 {
-	static const u32 feeds[][2] = { { 250, 9 }, { 254, 3 }, { 100, 64 }, { 64, 32 }, { 31, 1 } };
+	static const u32 feeds[][2] = {
+		{ 250, 9 }, { 254, 3 }, { 100, 64 }, { 64, 32 }, { 31, 1 },
+	};
 	static float after[TOY_LAYERS][2][CAPACITY][ROW_WIDTH];
 
 	talk_start(&talk, toy_odd, SALVO_I8, CAPACITY);

@@ -331,24 +331,24 @@ static int take_section(struct bench *bench, const char *value)
 static int take(void *context, const struct option *option, const char *value)
 {
 	struct bench *bench = context;
-	struct token_cases *cases = &bench->token_cases;
+	struct token_cases *asked = &bench->token_cases;
 	u32 milliseconds;
 
 	switch (option->val) {
 	case 'o':
 		return take_section(bench, value);
 	case 's':
-		cases->shape = value;
+		asked->shape = value;
 		if (layer_shape(value))
 			return STATUS_OK;
 		return usage_error(usage, "no shape is named '%s'", value);
 	case 'w':
-		cases->weights = !strcmp(value, "int8") ? SALVO_I8 : SALVO_F16;
-		if (cases->weights == SALVO_I8 || !strcmp(value, "fp16"))
+		asked->weights = !strcmp(value, "int8") ? SALVO_I8 : SALVO_F16;
+		if (asked->weights == SALVO_I8 || !strcmp(value, "fp16"))
 			return STATUS_OK;
 		return usage_error("", "--weights takes fp16 or int8, not '%s'", value);
 	case 'n':
-		return option_number(option, value, 1, BENCH_CONTEXT, &cases->tokens);
+		return option_number(option, value, 1, BENCH_CONTEXT, &asked->tokens);
 	default:
 		if (option_number(option, value, 0, 60000, &milliseconds))
 			return STATUS_USAGE;

@@ -92,38 +92,38 @@ static int bench_feed(struct salvo_device *device, struct feeder *feeder, const 
 	return STATUS_OK;
 }
 
-static int bench_weights(struct salvo_device *device, const struct token_cases *cases,
+static int bench_weights(struct salvo_device *device, const struct token_cases *asked,
 			 enum salvo_type weights, double seconds)
 {
 	const struct whole_options options = { .weights = weights, .spread = true };
 	const u32 usual[] = { 1, MAX_STEP, BENCH_CONTEXT };
 	const char *name = weights == SALVO_I8 ? "int8" : "fp16";
-	size_t count = cases->tokens ? 1 : ARRAY_SIZE(usual);
+	size_t count = asked->tokens ? 1 : ARRAY_SIZE(usual);
 	struct feeder feeder;
-	int status = feeder_init(&feeder, device, layer_shape(cases->shape), options);
+	int status = feeder_init(&feeder, device, layer_shape(asked->shape), options);
 
 	for (size_t i = 0; !status && i < count; i++) {
-		feeder_set(&feeder, cases->tokens ?: usual[i]);
+		feeder_set(&feeder, asked->tokens ?: usual[i]);
 		status = bench_feed(device, &feeder, name, seconds);
 	}
 	feeder_free(&feeder);
 	return status;
 }
 
-int bench_tokens(struct salvo_device *device, const struct token_cases *cases, double seconds)
+int bench_tokens(struct salvo_device *device, const struct token_cases *asked, double seconds)
 {
 	int status = STATUS_OK;
 
-	printf("\nWhole tokens of %s, on all cores\n", cases->shape);
+	printf("\nWhole tokens of %s, on all cores\n", asked->shape);
 	printf("%36s%41s%21s\n", "", "------------- measured ----------------",
 	       "--- estimated ms --");
 	printf("%24s%5s%7s%11s%10s%9s%11s%11s%10s\n", "", "MHz", "tasks", "median ms", "least ms",
 	       "CPU ms", "tokens/s", "as clocked", "if tuned");
 	fflush(stdout);
 	/* A board that has no room for fp16 may have it for int8. */
-	if (cases->weights != SALVO_F16)
-		status = bench_weights(device, cases, SALVO_I8, seconds);
-	if (!status && cases->weights != SALVO_I8)
-		status = bench_weights(device, cases, SALVO_F16, seconds);
+	if (asked->weights != SALVO_F16)
+		status = bench_weights(device, asked, SALVO_I8, seconds);
+	if (!status && asked->weights != SALVO_I8)
+		status = bench_weights(device, asked, SALVO_F16, seconds);
 	return status;
 }
