@@ -547,7 +547,9 @@ def test_signal_among_the_outputs(number, folder, result, run, build, top):
     script = f'INTERRUPT="{call} {int(number)}" LD_PRELOAD="$LD_PRELOAD {shim}" exec "$@"'
     files = ("--model", folder, "--input", folder / "x.npy", "--output", folder / "out")
     command = (build / "bin/salvo-sim", "sh", "-c", script, "-", build / "bin/salvo", "run", *files)
-    assert subprocess.run(command, capture_output=True).returncode in (-number, 128 + number)
+    # Tests that a shell started in the background inherit an ignored SIGINT.
+    ended = subprocess.run(("env", "--default-signal=INT", *command), capture_output=True)
+    assert ended.returncode in (-number, 128 + number)
     found = [path.read_bytes() for path in folder.glob("out/*")]
     assert sorted(found) == sorted(old if number == signal.SIGKILL else new)
 

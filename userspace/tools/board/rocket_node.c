@@ -84,7 +84,7 @@ static void print_presence(const char *directory)
 		print_field("", "That is not available here. A container needs --device %s", node);
 	if (*name != 'a')
 		print_field("", "Teflon cannot find it, because this kernel has no accel nodes.");
-	if (strcmp(name, "accel0"))
+	if (strcmp(name, "accel0") != 0)
 		print_field("", "ggml-rocket needs ROCKET_DEV=%s", node);
 	print_refusals(number.data);
 }

@@ -125,7 +125,7 @@ static void count_failure(struct summary *summary, u64 number, const char *cause
 
 	summary->failed_submits++;
 	while (failure < summary->failures + summary->failure_count &&
-	       strncmp(failure->cause, cause, sizeof(failure->cause) - 1))
+	       strncmp(failure->cause, cause, sizeof(failure->cause) - 1) != 0)
 		failure++;
 	if (failure == summary->failures + SUMMARY_MAX_FAILURES || failure->submits++)
 		return;
