@@ -189,7 +189,9 @@ TEST_F(fairness, a_low_job_that_has_started_ends_beside_a_flood)
 	queue.priority = DRM_SALVO_PRIORITY_LOW;
 	weave_init(&weave, self->npu.fd, &shape, queue);
 	lab_task_ns(100 * MS);
+	lab("clear");
 	sum_submit(&weave.sum);
+	ASSERT_TRUE(eventually(lab_count("kicks")));
 	flood_start(&flood, self->npu.other_fd, 0);
 	EXPECT_TRUE(weave_completes(&weave));
 	EXPECT_TRUE(flood_goes_on(&flood));

@@ -74,6 +74,7 @@ TEST_F(mapping, a_dma_buf_can_be_mapped_from_an_offset)
 
 static long long shared_rss(void)
 {
+	publish_rss();
 	return 1024 * number_after(read_text("/proc/self/status"), "RssShmem:");
 }
 

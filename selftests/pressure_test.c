@@ -117,6 +117,7 @@ static long long oom_score_after(void (*work)(void))
 	if (!child) {
 		join_cgroup();
 		work();
+		publish_rss();
 		raise(SIGSTOP);
 		_exit(0);
 	}

@@ -102,6 +102,20 @@ long long number_after(const char *text, const char *key)
 	return strtoll(found + strlen(key), NULL, 0);
 }
 
+/* Before 6.2, a thread keeps changes of its RSS to itself until it has had 64 page faults. */
+void publish_rss(void)
+{
+	size_t page = getpagesize();
+	char *scratch = mmap(NULL, page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	must(scratch == MAP_FAILED ? -errno : 0);
+	for (int i = 0; i < 128; i++) {
+		*scratch = 1;
+		madvise(scratch, page, MADV_DONTNEED);
+	}
+	munmap(scratch, page);
+}
+
 void drop_privileges(void)
 {
 	if (geteuid() || node_is_fake())

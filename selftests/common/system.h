@@ -28,6 +28,7 @@ __printf(2, 3) int try_write_text(const char *path, const char *format, ...);
 long long number_after(const char *text, const char *key);
 
 void drop_privileges(void);
+void publish_rss(void);
 bool npu_is_asleep(void);
 /* Asleep, with no PM reference left and no file, buffer or fence holding the module. */
 bool npu_is_unused(void);
