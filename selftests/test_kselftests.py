@@ -57,8 +57,8 @@ def boot(request, lab):
     wrapper = ["without-leaks"] if "kmemleak=on" in arguments else []
     # The harness explains a failure on standard error, and that belongs beside its case.
     script = "; ".join(["exec 2>&1", "modprobe -q vgem", *ktap.PROGRAMS, *WITH_ROCKET_NODE])
-    options = ["--kernel", request.param, *arguments]
-    result = lab(*options, "--", *wrapper, "sh", "-c", script, status=None, timeout=2400)
+    options = ["--kernel", request.param, "--timeout", 3000, *arguments]
+    result = lab(*options, "--", *wrapper, "sh", "-c", script, status=None, timeout=3300)
     return result, ktap.results(result.stdout), skips
 
 

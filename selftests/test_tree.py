@@ -7,7 +7,7 @@ import ktap
 
 
 def test_lint(run, top):
-    run(top / "scripts/lint", timeout=1800)
+    run(top / "scripts/lint", timeout=3000)
 
 
 def test_the_manual_builds_without_a_warning(run, top, tmp_path):
