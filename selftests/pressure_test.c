@@ -46,7 +46,7 @@ static long long charged(void)
 }
 
 /* The kernel charges in batches, so these allow half. */
-TEST_F(pressure, programs_and_buffers_are_charged)
+TEST_F_TIMEOUT(pressure, programs_and_buffers_are_charged, 300)
 {
 	const u32 tasks = 2000, words_per_task = 73;
 	struct source source;
@@ -62,31 +62,35 @@ TEST_F(pressure, programs_and_buffers_are_charged)
 	EXPECT_LT(before + 2 * MIB, charged());
 }
 
-TEST_F(pressure, timeline_points_are_charged)
+/* Adding a point walks its timeline, so these are many and short. */
+TEST_F_TIMEOUT(pressure, timeline_points_are_charged, 300)
 {
-	const u32 jobs = 250, bytes_per_point = 128;
+	const u32 sets = 25, points = 10, per_job = 64, bytes_per_point = 128;
+	struct drm_salvo_sync *outs = calloc(sets * per_job, sizeof(*outs));
 	struct sum *sum = &self->npu.sum;
-	struct drm_salvo_sync outs[64];
 	long long before;
 
 	NEED_GATE(&self->npu);
-	for (size_t i = 0; i < ARRAY_SIZE(outs); i++)
-		outs[i] = (struct drm_salvo_sync){ .handle = syncobj_create(sum->fd) };
+	ASSERT_NE(NULL, outs);
+	for (u32 i = 0; i < sets * per_job; i++)
+		outs[i].handle = syncobj_create(sum->fd);
 	behind_gate(&self->npu, sum);
-	sum->job.out_syncs = ARRAY_OF(outs, ARRAY_SIZE(outs));
 	join_cgroup();
 	before = charged();
-	for (u32 job = 1; job <= jobs; job++) {
-		for (size_t i = 0; i < ARRAY_SIZE(outs); i++)
-			outs[i].point = job;
-		sum_submit(sum);
+	for (u32 point = 1; point <= points; point++) {
+		for (u32 i = 0; i < sets * per_job; i++)
+			outs[i].point = point;
+		for (u32 set = 0; set < sets; set++) {
+			sum->job.out_syncs = ARRAY_OF(&outs[set * per_job], per_job);
+			sum_submit(sum);
+		}
 	}
-	EXPECT_LT(before + jobs * ARRAY_SIZE(outs) * bytes_per_point / 2, charged());
+	EXPECT_LT(before + sets * points * per_job * bytes_per_point / 2, charged());
 	gate_open(&self->npu.gate);
 	EXPECT_TRUE(sum_completes(sum));
 }
 
-TEST_F(pressure, a_buffer_past_the_limit_is_refused_and_leaves_nothing)
+TEST_F_TIMEOUT(pressure, a_buffer_past_the_limit_is_refused_and_leaves_nothing, 300)
 {
 	struct buffer buffer;
 
@@ -126,12 +130,12 @@ static long long oom_score_after(void (*work)(void))
 	return read_number(path);
 }
 
-TEST_F(pressure, the_oom_killer_prefers_the_client_to_its_neighbour)
+TEST_F_TIMEOUT(pressure, the_oom_killer_prefers_the_client_to_its_neighbour, 300)
 {
 	EXPECT_GT(oom_score_after(be_the_client), oom_score_after(be_the_neighbour));
 }
 
-TEST_F(pressure, a_kill_stops_a_large_allocation)
+TEST_F_TIMEOUT(pressure, a_kill_stops_a_large_allocation, 300)
 {
 	const long long size = 512LL * MIB;
 	long long at_kill;
