@@ -108,7 +108,7 @@ int matrix_pack(struct matrix *matrix, const char *name, const struct source *so
 		.columns = source->columns,
 		.inputs = ROUND_UP(source->columns, ROW_BLOCK),
 		.integer = is_integer(name),
-		.tolerant = strstr(name, "ffn_gate") || strstr(name, "ffn_up"),
+		.tolerant = strstr(name, "ffn_"),
 		.scales = allocate(outputs, sizeof(float)),
 		.handle = handle_reserve(matrix_bytes(name, outputs, source->columns)),
 	};

@@ -103,16 +103,17 @@ def check_operations(result):
     assert counter(result.stderr, "kicks") > total
 
 
-@pytest.mark.parametrize("weights", ["int8", "fp16"])
-def test_backend_ops(llama, weights):
-    words = ("test-backend-ops", "-b", "SALVO0", "-o", "MUL_MAT,MUL_MAT_ID")
+# Most of the time goes to ggml's making of K and IQ weights. Both kinds read them by the same code.
+@pytest.mark.parametrize(("weights", "types"), [("int8", ""), ("fp16", "(f32|f16|bf16|q8_0)")])
+def test_backend_ops(llama, weights, types):
+    words = ("test-backend-ops", "-b", "SALVO0", "-o", "MUL_MAT,MUL_MAT_ID", "-p", f"a={types}")
     check_operations(llama(*words, placement="matmul", weights=weights, timeout=7200))
 
 
 def test_backend_ops_of_another_ggml(llama, sim, other_ggml):
     command, module = other_ggml
     env = llama.environment("matmul", GGML_BACKEND_PATH=str(module))
-    words = ("-b", "SALVO0", "-o", "MUL_MAT,MUL_MAT_ID", "-p", "type_a=(q8_0|q4_K)")
+    words = ("-b", "SALVO0", "-o", "MUL_MAT,MUL_MAT_ID", "-p", "type_a=(q8_0|q5_K)")
     check_operations(sim("--npu", "task-ns=0", "--", *command, *words, env=env))
 
 
