@@ -85,9 +85,38 @@ static enum salvo_level level_of(const struct salvo_job *job)
 
 static void line_up(struct salvo_job *job)
 {
-	salvo_turns_leave(&job->queue->ticket);
+	struct salvo_turns *turns = &job->sdev->arbiter.turns;
+
+	salvo_turns_leave(turns, &job->queue->ticket);
 	if (wants_core(job))
-		salvo_turns_join(&job->sdev->arbiter.turns, &job->queue->ticket, level_of(job));
+		salvo_turns_join(turns, &job->queue->ticket, level_of(job));
+}
+
+static void start_strand(struct salvo_job *job, struct salvo_core *core)
+{
+	if (!job->cores_held++)
+		job->copy = salvo_program_take_copy(job->program, job->addresses);
+	salvo_turns_take_core(job->queue->ticket.share);
+	salvo_core_start(core, job, &job->program->image.strands[job->next_strand++]);
+}
+
+/* With no rival, the lines would only give @job the free cores that have its address space. */
+static void start_unopposed(struct salvo_job *job)
+{
+	struct salvo_device *sdev = job->sdev;
+	struct salvo_arbiter *arbiter = &sdev->arbiter;
+
+	if (arbiter->paused || arbiter->turns.waiting || !list_empty(&arbiter->due) ||
+	    !salvo_program_has_free_copy(job->program))
+		return;
+	for (struct salvo_core *core = sdev->cores; core < sdev->cores + sdev->core_count; core++) {
+		if (core->job || !(job->queue->ticket.core_mask & BIT(core->number)) ||
+		    salvo_core_switch_cost(core, &job->queue->client->vm))
+			continue;
+		start_strand(job, core);
+		if (!wants_core(job))
+			break;
+	}
 }
 
 /* Pending if @job, which holds no core and waits for no fence, has more to run. */
@@ -110,12 +139,13 @@ static void finish_or_line_up(struct salvo_job *job)
 	struct salvo_job *next;
 
 	if (verdict == DRM_SALVO_VERDICT_PENDING) {
+		start_unopposed(job);
 		line_up(job);
 		return;
 	}
 
 	job->fence->outcome.verdict = verdict;
-	salvo_turns_leave(&job->queue->ticket);
+	salvo_turns_leave(&job->sdev->arbiter.turns, &job->queue->ticket);
 	next = salvo_queue_pop(job->queue);
 	salvo_job_finish(job);
 	if (next)
@@ -168,34 +198,36 @@ static struct salvo_core *best_core(struct salvo_core *best, struct salvo_ticket
 	return best;
 }
 
-static void start_strand(struct salvo_job *job, struct salvo_core *core)
+static void serve(struct salvo_ticket *ticket, struct salvo_core *core)
 {
-	const struct salvo_strand *strand = &job->program->image.strands[job->next_strand++];
-	struct salvo_ticket *ticket = &job->queue->ticket;
+	struct salvo_job *job = first_job(ticket);
 
-	if (!job->cores_held++)
-		job->copy = salvo_program_take_copy(job->program, job->addresses);
-	salvo_turns_take_core(ticket->share);
+	start_strand(job, core);
 	/* It keeps its place for the rest of the phase, until it gives a core back. */
 	if (!wants_core(job) || ticket->level != level_of(job))
 		line_up(job);
-	salvo_core_start(core, job, strand);
+}
+
+static void run(struct salvo_device *sdev)
+{
+	struct salvo_arbiter *arbiter = &sdev->arbiter;
+	struct salvo_ticket *ticket;
+
+	look_at_due_jobs(arbiter);
+	if (arbiter->paused || !arbiter->turns.waiting)
+		return;
+	for (struct salvo_core *core = sdev->cores; core < sdev->cores + sdev->core_count; core++)
+		while ((ticket = next_for(core)))
+			serve(ticket, best_core(core, ticket));
 }
 
 /* Act on all that has changed: end the jobs that are over, and give every free core work. */
 void salvo_arbiter_run(struct salvo_device *sdev)
 {
-	struct salvo_arbiter *arbiter = &sdev->arbiter;
-	struct salvo_ticket *ticket;
+	lockdep_assert_held(&sdev->arbiter.lock);
 
-	lockdep_assert_held(&arbiter->lock);
-
-	look_at_due_jobs(arbiter);
-	if (arbiter->paused)
-		return;
-	for (struct salvo_core *core = sdev->cores; core < sdev->cores + sdev->core_count; core++)
-		while ((ticket = next_for(core)))
-			start_strand(first_job(ticket), best_core(core, ticket));
+	sdev->arbiter.now = ktime_get();
+	run(sdev);
 }
 
 /* The job now belongs to the arbiter, and may be gone once the lock is dropped. */
@@ -216,18 +248,19 @@ void salvo_arbiter_recheck(struct salvo_queue *queue)
 
 	if (!queue->ticket.waiting)
 		return;
-	salvo_turns_leave(&queue->ticket);
+	salvo_turns_leave(&queue->client->sdev->arbiter.turns, &queue->ticket);
 	if (!job->cores_held)
 		make_due(job);
 }
 
-/* @core has stopped, and no longer names @job. */
-void salvo_arbiter_end_strand(struct salvo_job *job, const struct salvo_core *core)
+/* @core has stopped, and no longer names @job. It may have its next strand when this returns. */
+void salvo_arbiter_end_strand(struct salvo_job *job, const struct salvo_core *core, ktime_t now)
 {
-	struct salvo_arbiter *arbiter = &job->sdev->arbiter;
+	struct salvo_arbiter *arbiter = &core->sdev->arbiter;
 
 	lockdep_assert_held(&arbiter->lock);
 
+	arbiter->now = now;
 	salvo_turns_return_core(&arbiter->turns, job->queue->ticket.share, core->number);
 	if (!--job->cores_held) {
 		salvo_copy_return(job->copy);
@@ -237,6 +270,8 @@ void salvo_arbiter_end_strand(struct salvo_job *job, const struct salvo_core *co
 	}
 	if (arbiter->paused || arbiter->unplugged)
 		wake_up_all(&arbiter->idle);
+	if (arbiter->turns.waiting || !list_empty(&arbiter->due))
+		run(core->sdev);
 }
 
 static void salvo_arbiter_work(struct work_struct *work)

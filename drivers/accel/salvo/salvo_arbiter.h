@@ -2,6 +2,7 @@
 #ifndef SALVO_ARBITER_H
 #define SALVO_ARBITER_H
 
+#include <linux/ktime.h>
 #include <linux/list.h>
 #include <linux/spinlock.h>
 #include <linux/wait.h>
@@ -23,6 +24,7 @@ struct salvo_queue;
  * @due: First jobs of their queues that need another look, oldest first. Only @lock's holder takes.
  * @work: Looks at them, unless an interrupt or a SUBMIT comes first.
  * @idle: Woken when a core is released while @paused or @unplugged.
+ * @now: When @lock's holder brought its news. A read of the clock is a tenth of a strand's cost.
  * @paused: The system is going to sleep, so no strand starts.
  * @unplugged: No strand will ever start.
  */
@@ -33,6 +35,7 @@ struct salvo_arbiter {
 	struct list_head due;
 	struct work_struct work;
 	wait_queue_head_t idle;
+	ktime_t now;
 	bool paused;
 	bool unplugged;
 };
@@ -42,10 +45,10 @@ void salvo_arbiter_pause(struct salvo_device *sdev);
 void salvo_arbiter_resume(struct salvo_device *sdev);
 void salvo_arbiter_unplug(struct salvo_device *sdev);
 
-/* These need &salvo_arbiter.lock. Follow the first three with the last before dropping it. */
+/* These need &salvo_arbiter.lock. Follow the first two with the third before dropping it. */
 void salvo_arbiter_push(struct salvo_job *job);
 void salvo_arbiter_recheck(struct salvo_queue *queue);
-void salvo_arbiter_end_strand(struct salvo_job *job, const struct salvo_core *core);
 void salvo_arbiter_run(struct salvo_device *sdev);
+void salvo_arbiter_end_strand(struct salvo_job *job, const struct salvo_core *core, ktime_t now);
 
 #endif

@@ -111,7 +111,8 @@ static spinlock_t *lock_of(struct salvo_core *core)
 /* The core may have its next strand when this returns. */
 static void end_strand(struct salvo_core *core)
 {
-	u64 held_ns = ktime_to_ns(ktime_sub(ktime_get(), core->started_at));
+	ktime_t now = ktime_get();
+	u64 held_ns = ktime_to_ns(ktime_sub(now, core->started_at));
 	struct salvo_job *job = core->job;
 
 	lockdep_assert_held(lock_of(core));
@@ -121,8 +122,7 @@ static void end_strand(struct salvo_core *core)
 	core->job = NULL;
 	core->kick = NULL;
 	core->verdict = DRM_SALVO_VERDICT_PENDING;
-	salvo_arbiter_end_strand(job, core);
-	salvo_arbiter_run(core->sdev);
+	salvo_arbiter_end_strand(job, core, now);
 }
 
 static void kick(struct salvo_core *core, const struct salvo_kick *next)
@@ -164,7 +164,7 @@ void salvo_core_start(struct salvo_core *core, struct salvo_job *job,
 
 	core->job = job;
 	core->strand = strand;
-	core->started_at = ktime_get();
+	core->started_at = core->sdev->arbiter.now;
 	if (has_vm(core, &job->program->client->vm) && job->copy->ready)
 		kick_strand(core);
 	else
@@ -265,15 +265,14 @@ static void advance(struct salvo_core *core, u32 irqs)
 static irqreturn_t salvo_core_irq(int irq, void *data)
 {
 	struct salvo_core *core = data;
-	unsigned long flags;
 	u32 irqs = 0;
 
-	spin_lock_irqsave(lock_of(core), flags);
+	spin_lock(lock_of(core));
 	if (core->powered)
 		irqs = salvo_hw_take_irqs(core->hw);
 	if (irqs && is_running(core))
 		advance(core, irqs);
-	spin_unlock_irqrestore(lock_of(core), flags);
+	spin_unlock(lock_of(core));
 	return IRQ_RETVAL(irqs);
 }
 

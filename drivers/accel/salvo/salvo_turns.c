@@ -25,6 +25,7 @@
 
 void salvo_turns_init(struct salvo_turns *turns)
 {
+	turns->waiting = 0;
 	for (int level = 0; level < SALVO_LEVEL_COUNT; level++)
 		for (int core = 0; core < SALVO_MAX_CORES; core++)
 			INIT_LIST_HEAD(&turns->lines[level][core]);
@@ -58,6 +59,7 @@ void salvo_turns_join(struct salvo_turns *turns, struct salvo_ticket *ticket,
 
 	ticket->level = level;
 	ticket->waiting = true;
+	turns->waiting++;
 	for_each_set_bit(core, &ticket->core_mask, SALVO_MAX_CORES) {
 		struct salvo_line *line = &ticket->share->lines[level][core];
 
@@ -70,13 +72,14 @@ void salvo_turns_join(struct salvo_turns *turns, struct salvo_ticket *ticket,
 SALVO_EXPORT_FOR_TESTS(salvo_turns_join);
 
 /* Accepts a ticket that is not waiting. */
-void salvo_turns_leave(struct salvo_ticket *ticket)
+void salvo_turns_leave(struct salvo_turns *turns, struct salvo_ticket *ticket)
 {
 	unsigned int core;
 
 	if (!ticket->waiting)
 		return;
 	ticket->waiting = false;
+	turns->waiting--;
 	for_each_set_bit(core, &ticket->core_mask, SALVO_MAX_CORES) {
 		struct salvo_line *line = &ticket->share->lines[ticket->level][core];
 
@@ -149,7 +152,7 @@ void salvo_turns_return_core(struct salvo_turns *turns, struct salvo_share *shar
 			     unsigned int core)
 {
 	share->cores_held--;
-	for (int level = 0; level < SALVO_LEVEL_COUNT; level++)
+	for (int level = 0; turns->waiting && level < SALVO_LEVEL_COUNT; level++)
 		if (!list_empty(&share->lines[level][core].tickets))
 			send_to_back(&share->lines[level][core], &turns->lines[level][core]);
 }

@@ -11,9 +11,11 @@ enum salvo_level { SALVO_LEVEL_HIGH, SALVO_LEVEL_NORMAL, SALVO_LEVEL_LOW, SALVO_
 /**
  * struct salvo_turns - Who waits for the cores. Like the rest here, under &salvo_arbiter.lock.
  * @lines: For each level and physical core, the clients' lines that are not empty, oldest first.
+ * @waiting: How many tickets are in them.
  */
 struct salvo_turns {
 	struct list_head lines[SALVO_LEVEL_COUNT][SALVO_MAX_CORES];
+	unsigned int waiting;
 };
 
 /**
@@ -61,7 +63,7 @@ void salvo_share_init(struct salvo_share *share);
 
 void salvo_turns_join(struct salvo_turns *turns, struct salvo_ticket *ticket,
 		      enum salvo_level level);
-void salvo_turns_leave(struct salvo_ticket *ticket);
+void salvo_turns_leave(struct salvo_turns *turns, struct salvo_ticket *ticket);
 struct salvo_ticket *salvo_turns_next(struct salvo_turns *turns, unsigned int core,
 				      salvo_ticket_filter *can_run);
 void salvo_turns_take_core(struct salvo_share *share);

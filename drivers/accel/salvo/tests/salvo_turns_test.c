@@ -52,7 +52,7 @@ static struct salvo_ticket *serve(struct crowd *crowd, unsigned int core)
 	struct salvo_ticket *ticket = next(crowd, core);
 
 	if (ticket) {
-		salvo_turns_leave(ticket);
+		salvo_turns_leave(&crowd->turns, ticket);
 		salvo_turns_take_core(ticket->share);
 	}
 	return ticket;
@@ -67,8 +67,11 @@ static void queue_waits_for_all_its_cores_and_no_other(struct kunit *test)
 	ticket = join(crowd, 0, 0, SALVO_LEVEL_NORMAL);
 	KUNIT_EXPECT_PTR_EQ(test, next(crowd, 0), ticket);
 	KUNIT_EXPECT_NULL(test, next(crowd, 1));
+	KUNIT_EXPECT_EQ(test, crowd->turns.waiting, 1);
 	KUNIT_EXPECT_PTR_EQ(test, serve(crowd, 2), ticket);
 	KUNIT_EXPECT_NULL(test, next(crowd, 0));
+	salvo_turns_leave(&crowd->turns, ticket);
+	KUNIT_EXPECT_EQ(test, crowd->turns.waiting, 0);
 }
 
 static void level_comes_before_all_else(struct kunit *test)
@@ -133,12 +136,29 @@ static void queue_that_cannot_run_holds_up_no_other(struct kunit *test)
 	KUNIT_EXPECT_PTR_EQ(test, salvo_turns_next(&crowd->turns, 0, is_for_one_core), able);
 }
 
+static void search_gives_up_on_a_long_line_that_cannot_run(struct kunit *test)
+{
+	struct crowd *crowd = test->priv;
+	struct salvo_ticket *many = kunit_kcalloc(test, 100, sizeof(*many), GFP_KERNEL), *able;
+
+	KUNIT_ASSERT_NOT_NULL(test, many);
+	for (int i = 0; i < 100; i++) {
+		many[i].share = &crowd->shares[0];
+		many[i].core_mask = i < 99 ? ALL_CORES : BIT(0);
+		salvo_turns_join(&crowd->turns, &many[i], SALVO_LEVEL_NORMAL);
+	}
+	crowd->tickets[1][0].core_mask = BIT(0);
+	able = join(crowd, 1, 0, SALVO_LEVEL_NORMAL);
+	KUNIT_EXPECT_PTR_EQ(test, salvo_turns_next(&crowd->turns, 0, is_for_one_core), able);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(queue_waits_for_all_its_cores_and_no_other),
 	KUNIT_CASE(level_comes_before_all_else),
 	KUNIT_CASE(newcomer_goes_before_the_client_just_served),
 	KUNIT_CASE(fewest_cores_win_until_patience_runs_out),
 	KUNIT_CASE(queue_that_cannot_run_holds_up_no_other),
+	KUNIT_CASE(search_gives_up_on_a_long_line_that_cannot_run),
 	{}
 };
 
