@@ -13,7 +13,7 @@ pkg_config_file = sed -e 's|@PREFIX@|$(1)|; s|@LIBDIR@|$(2)|; s|@INCLUDEDIR@|$(3
 
 # At -O2, gcc 12 vectorises only loops whose length it knows.
 $(call objects,userspace/lib/host/*.c userspace/lib/models/decoder_load.c \
-	userspace/lib/run/feed_io.c): OBJECT_CFLAGS := -O3
+	userspace/lib/models/decoder.c userspace/lib/run/feed_io.c): OBJECT_CFLAGS := -O3
 
 LIBRARY_OBJECTS := $(call objects,userspace/lib/*/*.c userspace/names/*.c)
 

@@ -16,7 +16,8 @@ struct movers {
 	round_runs_fn *from_f16;
 	round_runs_fn *from_bf16;
 	round_runs_fn *from_f32;
-	void (*to_f32)(u8 *to, const u8 *halves, size_t count);
+	/* Returns whether all are finite. */
+	bool (*to_f32)(u8 *to, const u8 *halves, size_t count);
 	/* The bits of the largest magnitude in that many atoms of fp16. */
 	u16 (*peak)(const u8 *halves, size_t atoms);
 };

@@ -4,6 +4,7 @@
 
 #ifdef __aarch64__
 #include <arm_neon.h>
+#include <math.h>
 
 #include "half.h"
 
@@ -76,19 +77,34 @@ static u16 from_f32(u8 *to, size_t step, const u8 *from, size_t runs)
 	return round_runs(to, step, from, runs, sizeof(float), atom_from_f32);
 }
 
-static void to_f32(u8 *restrict to, const u8 *restrict halves, size_t count)
+/*
+ * No sum of products of fp16 values overflows fp32, so one instruction checks eight of them. From
+ * intrinsics, gcc 12 copies each register before a store of four.
+ */
+static bool to_f32(u8 *restrict to, const u8 *restrict halves, size_t count)
 {
-#pragma GCC unroll 4
-	for (; count >= ATOM_HALVES; count -= ATOM_HALVES) {
-		float16x8_t atom = vreinterpretq_f16_u16(load(halves));
+	float32x4_t a = {}, b = {}, c = {}, d = {};
 
-		vst1q_u8(to, vreinterpretq_u8_f32(vcvt_f32_f16(vget_low_f16(atom))));
-		vst1q_u8(to + ATOM_BYTES, vreinterpretq_u8_f32(vcvt_high_f32_f16(atom)));
-		halves += ATOM_BYTES;
-		to += 2 * ATOM_BYTES;
-	}
-	if (count)
-		portable_movers.to_f32(to, halves, count);
+#pragma GCC unroll 8
+	for (size_t runs = count / RUN_CHANNELS; runs; runs--)
+		__asm__ __volatile__("ld1	{v0.16b-v3.16b}, [%[from]], 64\n"
+				     "fcvtl	v4.4s, v0.4h\n	fcvtl2	v5.4s, v0.8h\n"
+				     "fcvtl	v6.4s, v1.4h\n	fcvtl2	v7.4s, v1.8h\n"
+				     "fcvtl	v16.4s, v2.4h\n	fcvtl2	v17.4s, v2.8h\n"
+				     "fcvtl	v18.4s, v3.4h\n	fcvtl2	v19.4s, v3.8h\n"
+				     "st1	{v4.16b-v7.16b}, [%[to]], 64\n"
+				     "st1	{v16.16b-v19.16b}, [%[to]], 64\n"
+				     "fmla	%[a].4s, v4.4s, v5.4s\n"
+				     "fmla	%[b].4s, v6.4s, v7.4s\n"
+				     "fmla	%[c].4s, v16.4s, v17.4s\n"
+				     "fmla	%[d].4s, v18.4s, v19.4s\n"
+				     : [to] "+r"(to), [from] "+r"(halves), [a] "+w"(a), [b] "+w"(b),
+				       [c] "+w"(c), [d] "+w"(d)
+				     :
+				     : "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v16", "v17",
+				       "v18", "v19", "memory");
+	return portable_movers.to_f32(to, halves, count % RUN_CHANNELS) &&
+	       isfinite(vaddvq_f32(a + b + c + d));
 }
 
 static u16 peak(const u8 *halves, size_t atoms)

@@ -95,13 +95,17 @@ static WIDEST u16 from_f32(u8 *to, size_t step, const u8 *from, size_t runs)
 	return round_runs(to, step, from, runs, sizeof(float), run_from_f32);
 }
 
-static WIDEST void to_f32(u8 *restrict to, const u8 *restrict halves, size_t count)
+static WIDEST bool to_f32(u8 *restrict to, const u8 *restrict halves, size_t count)
 {
+	s16 largest = 0;
+
 	for (size_t i = 0; i < count; i++) {
 		float value = half_to_float(load_half(halves, i));
 
 		memcpy(to + i * sizeof(value), &value, sizeof(value));
+		largest = max(largest, magnitude(load_half(halves, i)));
 	}
+	return (u16)largest < HALF_INFINITY;
 }
 
 static WIDEST u16 peak(const u8 *halves, size_t atoms)

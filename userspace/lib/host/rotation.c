@@ -45,20 +45,22 @@ struct unaligned_quad {
 
 #define QUAD_AT(data, index)	(((struct unaligned_quad *)((data) + (index)))->value)
 
+static inline void mix_items(float *data, size_t step, u32 width)
+{
+	for (size_t at = 0; at < width; at += LANES)
+		MIX_FOUR(quad, QUAD_AT(data, at), QUAD_AT(data, at + step),
+			 QUAD_AT(data, at + 2 * step), QUAD_AT(data, at + 3 * step));
+}
+
 /* Of @count items that are @stride floats apart, each of @width floats. */
-static inline void hadamard(float *data, u32 count, size_t stride, u32 width)
+static __always_inline void hadamard(float *data, u32 count, size_t stride, u32 width)
 {
 	u32 span;
 
-	for (span = 1; 4 * span <= count; span *= 4) {
-		size_t step = span * stride;
-
-		for (u32 i = 0; i < count; i += (i + 1) & span ? 3 * span + 1 : 1)
-			for (size_t at = i * stride; at < i * stride + width; at += LANES)
-				MIX_FOUR(quad, QUAD_AT(data, at), QUAD_AT(data, at + step),
-					 QUAD_AT(data, at + 2 * step),
-					 QUAD_AT(data, at + 3 * step));
-	}
+	for (span = 1; 4 * span <= count; span *= 4)
+		for (size_t first = 0; first < count; first += 4 * span)
+			for (size_t i = first; i < first + span; i++)
+				mix_items(data + i * stride, span * stride, width);
 	for (u32 i = 0; span < count && i < span; i++) {
 		for (size_t at = i * stride; at < i * stride + width; at += LANES) {
 			quad second = QUAD_AT(data, at + span * stride);
@@ -90,7 +92,7 @@ void rotate_row(const struct rotation *rotation, float *row, bool back)
 
 		if (!back)
 			flip_row(data, rotation->signs + round * block, block);
-		for (u32 at = 0; at < block; at += LANES)
+		for (size_t at = 0; at < block; at += LANES)
 			MIX_FOUR(float, data[at], data[at + 1], data[at + 2], data[at + 3]);
 		hadamard(data, block / LANES, LANES, LANES);
 		if (back)

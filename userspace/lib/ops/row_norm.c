@@ -163,7 +163,8 @@ void lower_row_norm(struct lowering *lowering, const struct step *step)
 	scratch_give_back(lowering, inverse);
 }
 
+/* The bits of fp16 values that are not negative are in the order of the values. */
 bool row_norm_guard_holds(const u16 *guard)
 {
-	return half_to_float(guard[GUARD_TERM]) >= NUMERATOR / DENOMINATOR / 2;
+	return guard[GUARD_TERM] >= half_from_float(NUMERATOR / DENOMINATOR / 2);
 }

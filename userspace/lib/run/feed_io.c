@@ -200,7 +200,13 @@ int feed_write(const struct salvo_sequence *sequence, const struct salvo_feed *f
 	return write_states(sequence, feed);
 }
 
-static void read_logits(const struct salvo_sequence *sequence)
+static bool is_finite(const u8 *halves, size_t bytes)
+{
+	return best_movers.peak(halves, bytes / ATOM_BYTES) < HALF_INFINITY;
+}
+
+/* Returns whether they were finite. A step's are checked on the way, as it has little else to do. */
+static bool read_logits(const struct salvo_sequence *sequence)
 {
 	const struct flight *flight = &sequence->flight;
 	const struct token_program *program = flight->program;
@@ -211,18 +217,19 @@ static void read_logits(const struct salvo_sequence *sequence)
 	for (u32 i = 0; i < SALVO_MAX_CORES && program->ports.logits[i] != NO_NODE; i++) {
 		u32 node = program->ports.logits[i];
 		u32 columns = plan_value(&program->executable.plan, node)->node.columns;
-		const u8 *from = (u8 *)port(sequence, node) +
-				 (size_t)(end - flight->piece.logits) * ATOM_BYTES;
+		u8 *from = port(sequence, node), *to = (u8 *)(flight->logits + column);
 
+		if (rows > 1 && !is_finite(from, sizeof(u16) * rows * columns))
+			return false;
 		columns = min(columns, vocabulary - column);
-		if (rows == 1)
-			widen_to_floats(flight->logits + column, from, SALVO_F16, columns);
-		else
+		if (rows == 1 && !best_movers.to_f32(to, from, columns))
+			return false;
+		if (rows > 1)
 			rows_from_cube(&(struct row_block){
-				.rows = (u8 *)(flight->logits + column),
+				.rows = to,
 				.row_stride = sizeof(float) * vocabulary,
 				.row_type = SALVO_F32,
-				.planes = (u8 *)from,
+				.planes = from + (size_t)(end - flight->piece.logits) * ATOM_BYTES,
 				.plane_stride = (size_t)rows * ATOM_BYTES,
 				.plane_type = SALVO_F16,
 				.row_count = flight->piece.logits,
@@ -230,21 +237,27 @@ static void read_logits(const struct salvo_sequence *sequence)
 			});
 		column += columns;
 	}
+	return true;
 }
 
-/* Whatever overflows in a layer reaches the last state, or a guard before it. */
+/*
+ * Whatever overflows in a layer reaches the last state, or a guard before it. The outputs are that
+ * state if it is needed, the logits and the guards.
+ */
 enum outcome feed_read(const struct salvo_sequence *sequence)
 {
-	const struct executable *executable = &sequence->flight.program->executable;
-	u32 first = executable->plan.input_bytes;
-	const u8 *data = executable->work->data;
+	const struct token_program *program = sequence->flight.program;
+	const struct executable *executable = &program->executable;
+	const struct plan *plan = &executable->plan;
+	const u8 *data = executable->work->data, *state = data + plan->input_bytes;
+	const u8 *guards = data + plan->output_end, *end = data + executable->io_bytes;
+	const u8 *logits =
+		program->shape.logit_rows ? port(sequence, program->ports.logits[0]) : guards;
 
-	if (best_movers.peak(data + first, (executable->io_bytes - first) / ATOM_BYTES) >=
-	    HALF_INFINITY)
+	if (!is_finite(state, logits - state) || !is_finite(guards, end - guards))
 		return OUTCOME_OVERFLOW;
-	for (u32 at = executable->plan.output_end; at < executable->io_bytes; at += GUARD_BYTES)
-		if (!row_norm_guard_holds((const u16 *)(data + at)))
+	for (; guards < end; guards += GUARD_BYTES)
+		if (!row_norm_guard_holds((const u16 *)guards))
 			return OUTCOME_PAST_GUARD;
-	read_logits(sequence);
-	return OUTCOME_RIGHT;
+	return read_logits(sequence) ? OUTCOME_RIGHT : OUTCOME_OVERFLOW;
 }

@@ -75,7 +75,7 @@ static void widening_and_peaks(void **state)
 
 	for (u32 i = 0; i < PATTERNS; i++)
 		from[i] = i;
-	movers->to_f32((u8 *)got, (u8 *)from, PATTERNS - 3);
+	assert_false(movers->to_f32((u8 *)got, (u8 *)from, PATTERNS - 3));
 	for (u32 i = 0; i < PATTERNS - 3; i++)
 		assert_true(is_nan(i) ? isnan(got[i]) :
 			    float_to_bits(got[i]) == float_to_bits(half_to_float(i)));
@@ -85,6 +85,27 @@ static void widening_and_peaks(void **state)
 		for (u32 atoms = 1; atoms < 40; atoms++)
 			assert_int_equal(movers->peak((u8 *)&from[HALF_SIGN + first], atoms),
 					 first + atoms * ATOM_HALVES - 1);
+}
+
+static void widening_finds_what_is_not_finite(void **state)
+{
+	enum { COUNT = 5 * RUN_CHANNELS + 3 };
+	static const u16 fillers[] = { 0, HALF_INFINITY - 1 };
+	static const u16 faults[] = { HALF_INFINITY, HALF_INFINITY | HALF_SIGN, HALF_INFINITY + 1 };
+	const struct movers *movers = *state;
+	float got[COUNT];
+	u16 from[COUNT];
+
+	for (size_t filler = 0; filler < ARRAY_SIZE(fillers); filler++) {
+		for (u32 i = 0; i < COUNT; i++)
+			from[i] = fillers[filler];
+		assert_true(movers->to_f32((u8 *)got, (u8 *)from, COUNT));
+		for (u32 i = 0; i < COUNT * ARRAY_SIZE(faults); i++) {
+			from[i % COUNT] = faults[i / COUNT];
+			assert_false(movers->to_f32((u8 *)got, (u8 *)from, COUNT));
+			from[i % COUNT] = fillers[filler];
+		}
+	}
 }
 
 static void transposing(void **state __maybe_unused)
@@ -118,10 +139,12 @@ int main(void)
 		TEST(every_16_bit_pattern, portable_movers),
 		TEST(floats_around_every_tie, portable_movers),
 		TEST(widening_and_peaks, portable_movers),
+		TEST(widening_finds_what_is_not_finite, portable_movers),
 #ifdef __aarch64__
 		TEST(every_16_bit_pattern, neon_movers),
 		TEST(floats_around_every_tie, neon_movers),
 		TEST(widening_and_peaks, neon_movers),
+		TEST(widening_finds_what_is_not_finite, neon_movers),
 #endif
 	};
 
