@@ -1057,7 +1057,7 @@ struct salvo_feed_cost {
  * @timing: The board, or NULL for a tuned one.
  * @cost: Returns the cost.
  *
- * Return: 0 or -1.
+ * Return: 0, or -1: ENOSPC if the weights and a sequence that long could not share a handle.
  */
 int salvo_decoder_estimate(struct salvo_decoder *decoder, uint32_t position, uint32_t count,
 			   uint32_t logit_rows, const struct salvo_timing *timing,

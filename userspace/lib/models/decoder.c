@@ -218,10 +218,11 @@ static struct salvo_array look_up(const struct runner *runner, u32 id)
 static void prepare(const struct runner *runner, float *row)
 {
 	const struct salvo_decoder *decoder = decoder_of(runner);
+	float scale = decoder->state_scale;
 
 	rotate_row(&decoder->rotation, row, false);
 	for (u32 i = 0; i < decoder->desc.hidden; i++)
-		row[i] *= decoder->state_scale;
+		row[i] *= scale;
 }
 
 /* A power of two, and no smaller than the norms allow. */
@@ -304,6 +305,17 @@ const struct salvo_decoder_info *salvo_decoder_get_info(struct salvo_decoder *de
 	return &decoder->info;
 }
 
+static int check_address_space(const struct salvo_decoder *decoder, u32 rows)
+{
+	struct cache_shape cache = runner_cache(&decoder->runner, rows);
+	u64 space = decoder->runner.planning.limits->address_space;
+
+	if (rows > MAX_CAPACITY || decoder->info.weight_bytes + cache_bytes(&cache) <= space)
+		return 0;
+	return fail(ENOSPC, "the weights and a cache of %u rows pass a handle's %llu bytes", rows,
+		    (unsigned long long)space);
+}
+
 int salvo_decoder_estimate(struct salvo_decoder *decoder, uint32_t position, uint32_t count,
 			   uint32_t logit_rows, const struct salvo_timing *timing,
 			   struct salvo_feed_cost *cost)
@@ -311,7 +323,8 @@ int salvo_decoder_estimate(struct salvo_decoder *decoder, uint32_t position, uin
 	struct salvo_feed_cost total;
 	int result;
 
-	if (missing(decoder) || copy_sized(&total, sizeof(total), cost, "salvo_feed_cost"))
+	if (missing(decoder) || copy_sized(&total, sizeof(total), cost, "salvo_feed_cost") ||
+	    check_address_space(decoder, position + count))
 		return -1;
 	total = (struct salvo_feed_cost){ .size = cost->size };
 	pthread_mutex_lock(&decoder->runner.lock);

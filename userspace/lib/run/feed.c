@@ -63,13 +63,13 @@ static int land(struct salvo_sequence *sequence, s64 timeout_ns)
 	return 0;
 }
 
-static struct piece piece_after(const struct salvo_sequence *sequence,
-				const struct salvo_feed *feed, u32 done, u32 seen)
+static struct tokens_left left_after(const struct salvo_sequence *sequence,
+				     const struct salvo_feed *feed, u32 done, u32 seen)
 {
-	u32 left = feed->count - done;
-
-	return runner_cut_piece(sequence->runner, sequence->capacity, sequence->flight.first + done,
-				left, min(feed->logit_rows, left), seen);
+	return (struct tokens_left){
+		sequence->capacity, sequence->flight.first + done, feed->count - done,
+		feed->logit_rows, seen,
+	};
 }
 
 static int start_piece(struct salvo_sequence *sequence, const struct salvo_feed *feed, u32 done,
@@ -77,18 +77,15 @@ static int start_piece(struct salvo_sequence *sequence, const struct salvo_feed 
 {
 	struct flight *flight = &sequence->flight;
 	struct runner *runner = sequence->runner;
-	u32 left = feed->count - done;
+	struct tokens_left left = left_after(sequence, feed, done, seen);
 
-	do {
-		flight->piece = piece_after(sequence, feed, done, seen);
-		flight->program = runner_get_program(runner, &flight->piece.shape);
-	} while (!flight->program && errno == E2BIG && flight->piece.shape.rows > 1);
+	flight->program = runner_prepare(runner, left, &flight->piece);
 	if (!flight->program || feed_write(sequence, feed))
 		return -1;
 	executable_bind_cache(&flight->program->executable, sequence->cache, &sequence->shape,
 			      flight->piece.tokens);
 	if (salvo_jobs_submit(&flight->program->executable.job, 1,
-			      flight->piece.tokens.count == left ? fence : NULL))
+			      flight->piece.tokens.count == left.count ? fence : NULL))
 		return -1;
 	runner->running = sequence;
 	runner->in_flight = &flight->program->executable;
@@ -116,8 +113,7 @@ static int submit_locked(struct salvo_sequence *sequence, struct salvo_feed *fee
 			return 0;
 		}
 		/* Made while this piece runs. If that fails, it will again when its turn comes. */
-		next = piece_after(sequence, feed, done, seen);
-		runner_get_program(sequence->runner, &next.shape);
+		runner_prepare(sequence->runner, left_after(sequence, feed, done, seen), &next);
 		if (end_piece(sequence, SALVO_FOREVER))
 			break;
 	}

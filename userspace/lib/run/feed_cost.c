@@ -26,15 +26,18 @@ int runner_estimate(struct runner *runner, u32 position, u32 count, u32 logit_ro
 {
 	enum salvo_dispatch dispatch;
 
-	if (!count || logit_rows > count || (u64)position + count > MAX_CAPACITY)
-		return fail(EINVAL,
-			    "no feed has %u tokens from position %u, with %u rows of logits", count,
-			    position, logit_rows);
+	if (!count || logit_rows > count)
+		return fail(EINVAL, "no feed has %u tokens and %u rows of logits", count,
+			    logit_rows);
+	if ((u64)position + count > MAX_CAPACITY)
+		return fail(EINVAL, "a sequence holds at most %u tokens, not %llu", MAX_CAPACITY,
+			    (unsigned long long)position + count);
 	if (salvo_device_get_dispatch(runner->queue->device, &dispatch, NULL))
 		return -1;
 	while (count) {
-		struct piece piece = runner_cut_piece(runner, MAX_CAPACITY, position, count,
-						      min(logit_rows, count), 0);
+		struct piece piece = runner_cut_piece(runner, (struct tokens_left){
+			MAX_CAPACITY, position, count, logit_rows, 0,
+		});
 		struct ports ports;
 		struct cost cost;
 		struct plan plan;

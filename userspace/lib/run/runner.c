@@ -100,17 +100,16 @@ static bool is_too_large(const struct runner *runner, const struct shape *shape)
 	       shape->length >= runner->too_large.length;
 }
 
-struct piece runner_cut_piece(const struct runner *runner, u32 capacity, u32 first, u32 count,
-			      u32 logits, u32 seen)
+struct piece runner_cut_piece(const struct runner *runner, struct tokens_left left)
 {
-	u32 most_rows = runner->tile_rows;
+	u32 most_rows = runner->tile_rows, logits = min(left.logits, left.count);
 
 	for (;;) {
-		struct piece piece = cut_within(most_rows, first, count, logits);
+		struct piece piece = cut_within(most_rows, left.first, left.count, logits);
+		u32 end = max(left.first + piece.tokens.count, left.seen);
 
-		piece.shape.capacity = ALIGN(capacity, PAGE_TOKENS);
-		piece.shape.length = bucket_length(piece.shape.rows,
-						   max(first + piece.tokens.count, seen), capacity);
+		piece.shape.capacity = ALIGN(left.capacity, PAGE_TOKENS);
+		piece.shape.length = bucket_length(piece.shape.rows, end, left.capacity);
 		piece.shape.guarded = runner->guarded;
 		if (piece.shape.rows == 1 || !is_too_large(runner, &piece.shape))
 			return piece;
@@ -191,7 +190,8 @@ static int share_work(struct runner *runner, struct executable *executable)
 	return executable_use_work(executable, larger);
 }
 
-struct token_program *runner_get_program(struct runner *runner, const struct shape *shape)
+/* Makes it if need be. After E2BIG, pieces are cut smaller if they can be. */
+static struct token_program *get_program(struct runner *runner, const struct shape *shape)
 {
 	struct token_program *program;
 
@@ -218,6 +218,18 @@ struct token_program *runner_get_program(struct runner *runner, const struct sha
 	}
 	executable_free(&program->executable);
 	return NULL;
+}
+
+struct token_program *runner_prepare(struct runner *runner, struct tokens_left left,
+				     struct piece *piece)
+{
+	struct token_program *program;
+
+	do {
+		*piece = runner_cut_piece(runner, left);
+		program = get_program(runner, &piece->shape);
+	} while (!program && errno == E2BIG && piece->shape.rows > 1);
+	return program;
 }
 
 void runner_release_caches(struct runner *runner)

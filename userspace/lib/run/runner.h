@@ -87,6 +87,17 @@ struct runner {
 	bool guarded;
 };
 
+/* The rest of a feed, from row @first of a sequence with that @capacity. */
+struct tokens_left {
+	u32 capacity;
+	u32 first;
+	u32 count;
+	/* So many of the last want logits. */
+	u32 logits;
+	/* They see no row from here on, but for their own. */
+	u32 seen;
+};
+
 /* As many tokens of a feed as one program takes. */
 struct piece {
 	struct shape shape;
@@ -99,19 +110,16 @@ struct piece {
 int runner_init(struct runner *runner, struct salvo_device *device, u32 core_mask, bool spread);
 void runner_free(struct runner *runner);
 
-/*
- * The first piece of @count tokens from row @first, of which the last @logits want logits. Tokens
- * see no row from @seen on, but for their own.
- */
-struct piece runner_cut_piece(const struct runner *runner, u32 capacity, u32 first, u32 count,
-			      u32 logits, u32 seen);
+/* The first piece of them. */
+struct piece runner_cut_piece(const struct runner *runner, struct tokens_left left);
 
 /* Plans a shape, with the cuts that this NPU needs. The plan is to be freed even if this fails. */
 int runner_plan(struct runner *runner, const struct shape *shape, struct plan *plan,
 		struct ports *ports);
 
-/* Makes the program if need be. After E2BIG, pieces are cut smaller if they can be. */
-struct token_program *runner_get_program(struct runner *runner, const struct shape *shape);
+/* Cuts the first @piece that fits one job, and returns its program. */
+struct token_program *runner_prepare(struct runner *runner, struct tokens_left left,
+				     struct piece *piece);
 
 /* Has every program let go of the cache that it last ran on. */
 void runner_release_caches(struct runner *runner);

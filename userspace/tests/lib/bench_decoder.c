@@ -3,7 +3,6 @@
  * The estimator's profile of Qwen3-0.6B's shapes and, unless there is an argument, the CPU's time
  * to load and compile.
  */
-#include <errno.h>
 #include <err.h>
 #include <stdio.h>
 #include <string.h>
@@ -67,8 +66,8 @@ static struct salvo_feed_cost estimate(struct salvo_decoder *decoder, u32 positi
 
 static void print_profile(struct salvo_decoder *decoder, u32 position, u32 count, u32 logits)
 {
-	struct piece piece =
-		runner_cut_piece(&decoder->runner, MAX_CAPACITY, position, count, logits, 0);
+	struct tokens_left left = { MAX_CAPACITY, position, count, logits, 0 };
+	struct piece piece = runner_cut_piece(&decoder->runner, left);
 	struct salvo_stage kinds[MAX_KINDS] = {};
 	struct ports ports;
 	struct cost cost;
@@ -136,16 +135,10 @@ static void print_memory(struct salvo_decoder *decoder)
 
 	for (u32 position = 0; position < LONG_CONTEXT; position = 2 * position + PROMPT) {
 		for (u32 count = 1; count <= PROMPT; count *= PROMPT) {
+			struct tokens_left left = { LONG_CONTEXT, position, count, 1, 0 };
 			struct piece piece;
-			bool made;
 
-			/* As a feed does, take fewer rows if the job would run too long. */
-			do {
-				piece = runner_cut_piece(&decoder->runner, LONG_CONTEXT, position,
-							 count, 1, 0);
-				made = runner_get_program(&decoder->runner, &piece.shape);
-			} while (!made && errno == E2BIG && piece.shape.rows > 1);
-			check(!made);
+			check(!runner_prepare(&decoder->runner, left, &piece));
 			most = max(most, runner_memory(&decoder->runner));
 		}
 	}
@@ -158,8 +151,9 @@ static void print_loading(enum salvo_type weights, u32 layers)
 	struct salvo_decoder *decoder = create(weights, SALVO_DECODER_SPREAD, layers, INNER);
 	u16 *values = zalloc(sizeof(*values) * HIDDEN * INNER);
 	struct salvo_array array = { values, SALVO_BF16, 0 };
-	struct shape shape = { 1, PAGE_TOKENS, PAGE_TOKENS, 1, .guarded = true };
+	struct tokens_left last = { PAGE_TOKENS, PAGE_TOKENS - 1, 1, 1, 0 };
 	double start, loaded;
+	struct piece piece;
 
 	check(!values);
 	for (size_t i = 0; i < (size_t)HIDDEN * INNER; i++)
@@ -170,7 +164,7 @@ static void print_loading(enum salvo_type weights, u32 layers)
 			if (part < SALVO_PART_Q_BIAS || part > SALVO_PART_K_NORM)
 				check(salvo_decoder_load(decoder, part, layer, array));
 	loaded = cpu_seconds();
-	check(!runner_get_program(&decoder->runner, &shape));
+	check(!runner_prepare(&decoder->runner, last, &piece));
 	printf("%s, %u layers: loads in %.2f s, %.0f M weights/s; a token's program in %.1f ms\n",
 	       decoder->info.route, layers, loaded - start,
 	       decoder->info.weight_bytes / (weights == SALVO_I8 ? 1e6 : 2e6) / (loaded - start),
