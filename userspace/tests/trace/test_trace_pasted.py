@@ -108,6 +108,15 @@ def test_words_as_tools_print_them(form, decode, salvo, tmp_path):
     assert salvo("check", tmp_path / "input", status=1).stdout == verdict != ""
 
 
+@pytest.mark.parametrize("lead", range(0, 24, 3))
+@pytest.mark.parametrize("as_list", [False, True])
+def test_a_chain_on_one_line(as_list, lead, decode):
+    """The lead moves the place where the first buffer ends."""
+    words = WORDS * 250
+    text = str([*map(hex, words)]) if as_list else " ".join(f"{each:016x}" for each in words)
+    assert len(text) > 2 << 16 and words_of(decode(" " * lead + text)) == words
+
+
 @pytest.mark.parametrize(
     "content, message",
     [

@@ -138,7 +138,7 @@ def test_text_as_people_save_it(make, form, decode):
         "a token with no newline",
         "Jan 01 00:00:00 board server[812]: ",
         "0123456789abcdef\n",
-        "long " * 3000,
+        "long " * 30000,
         "# ",
     ],
     ids=["lines", "tokens", "journal", "hex", "long", "hash"],

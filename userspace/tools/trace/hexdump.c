@@ -82,10 +82,11 @@ static int parse_lines(struct parser *parser)
 	struct input *input = parser->input;
 	const char *line;
 
+	input->whole_lines = true;
 	while ((line = input_line(input))) {
-		if (input->line_cut)
-			return input_line_error(input, "the line is longer than %d bytes",
-						INPUT_LINE_SIZE - 1);
+		if (input->line_too_long)
+			return input_line_error(input, "the line is longer than %u MiB",
+						INPUT_MAX_LINE >> 20);
 		line += strspn(line, "> ");
 		if (*line == '#' ? parse_comment(parser, line + strspn(line, "# ")) :
 				   parse_words(parser, line))

@@ -8,6 +8,7 @@
 
 #include "input.h"
 #include "paste.h"
+#include "tools/common/alloc.h"
 #include "tools/common/file_kind.h"
 
 struct input *input_from(FILE *file, const char *name)
@@ -21,6 +22,8 @@ struct input *input_from(FILE *file, const char *name)
 	}
 	input->file = file;
 	input->name = name;
+	input->line_room = INPUT_BUFFER_SIZE;
+	input->line = xrealloc(NULL, input->line_room + 1);
 	return input;
 }
 
@@ -40,8 +43,10 @@ struct input *input_open(const char *path)
 
 void input_close(struct input *input)
 {
-	if (input)
-		fclose(input->file);
+	if (!input)
+		return;
+	fclose(input->file);
+	free(input->line);
 	free(input);
 }
 
@@ -107,6 +112,19 @@ static int take_char(struct input *input)
 	return c;
 }
 
+/* For a line that fills its room. Returns false if there is no more. */
+static bool make_room(struct input *input, size_t *length)
+{
+	if (!input->whole_lines) {
+		*length /= 2;
+		memcpy(input->line, input->line + *length, *length);
+	} else if (input->line_room < INPUT_MAX_LINE) {
+		input->line_room *= 2;
+		input->line = xrealloc(input->line, input->line_room + 1);
+	}
+	return *length < input->line_room;
+}
+
 char *input_line(struct input *input)
 {
 	size_t length = 0;
@@ -119,12 +137,10 @@ char *input_line(struct input *input)
 	if (peek_char(input) == EOF)
 		return NULL;
 
-	input->line_cut = false;
 	while ((c = take_char(input)) != EOF && c != '\n' && c != '\r') {
-		if (length == INPUT_LINE_SIZE - 1) {
-			memmove(input->line, input->line + length / 2, length - length / 2);
-			length -= length / 2;
-			input->line_cut = true;
+		if (length == input->line_room && !make_room(input, &length)) {
+			input->line_too_long = true;
+			break;
 		}
 		input->line[length++] = c;
 	}

@@ -8,7 +8,7 @@
 #include "tools/common/text.h"
 
 #define INPUT_BUFFER_SIZE	65536
-#define INPUT_LINE_SIZE		65536
+#define INPUT_MAX_LINE		(16U << 20)
 
 struct input {
 	FILE *file;
@@ -19,12 +19,15 @@ struct input {
 	/* Bytes consumed, and lines returned. */
 	u64 offset;
 	u64 line_number;
-	/* The last line did not fit, and only its end was kept. */
-	bool line_cut;
+	/* Without this, only the end of a line longer than the buffer is kept. */
+	bool whole_lines;
+	/* With it: reading stopped inside the last line, at INPUT_MAX_LINE. */
+	bool line_too_long;
 	/* The bytes of @buffer that are still to be consumed. */
 	size_t start, end;
 	u8 buffer[INPUT_BUFFER_SIZE];
-	char line[INPUT_LINE_SIZE];
+	char *line;
+	size_t line_room;
 };
 
 /* "-" is standard input. Both say why they return NULL. input_from() takes over @file. */

@@ -5,6 +5,8 @@
 #include "hex_groups.h"
 #include "tools/common/command.h"
 
+#define MAX_ROW_GROUPS	64
+
 static bool starts_with_word(const char *line)
 {
 	u64 word;
@@ -33,9 +35,9 @@ static enum file_format sniff_lines(struct input *start, bool has_nul)
 			break;
 		has_tag |= !!tag;
 		has_words |= starts_with_word(line) || !strncasecmp(line, "# task:", 7);
-		/* A row of a log starts with its index in brackets. */
+		/* A row of a log starts with its index in brackets, and so may a list cut short. */
 		if (hex_groups_add_line(&groups, line) &&
-		    (groups.values.count == count || *line == '['))
+		    groups.values.count - count <= (*line == '[' ? MAX_ROW_GROUPS : 0))
 			other_lines++;
 		else if (groups.values.count > count)
 			hex_lines++;
