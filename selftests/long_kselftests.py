@@ -2,9 +2,11 @@
 """What takes minutes under KASAN."""
 
 import ktap
+import pytest
 
 
-def test_a_buffer_past_2_gib_on_the_debug_kernel(lab):
+@pytest.mark.parametrize("program", ["memory_test", "sharing_test"])
+def test_on_the_debug_kernel(lab, program):
     options = "--memory", 4096, "--append", "kmemleak=on"
-    result = lab(*options, "--", "without-leaks", "memory_test", timeout=1800)
+    result = lab(*options, "--", "without-leaks", program, timeout=1800)
     assert set(ktap.results(result.stdout).values()) == {"ok"}

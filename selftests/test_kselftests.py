@@ -23,6 +23,9 @@ NO_UDMABUF = cases("sync_as_root.a_udmabuf")
 TOO_LITTLE_MEMORY = cases("memory.a_buffer_past_2_gib")
 NO_MEMORY_STATISTICS = cases("sharing.fdinfo_counts_memory")
 
+# These take minutes under KASAN, where long_kselftests.py runs them.
+SLOW_WITH_KASAN = cases("sharing.programs_are_capped", "sharing.ten_thousand")
+
 # The lab's arguments, and the cases that must skip.
 KERNELS = {
     "debug": (["--dt", "opp", "--append", "kmemleak=on"], OPP_TABLE | TOO_LITTLE_MEMORY),
@@ -55,11 +58,14 @@ def on(kernel):
 def boot(request, lab):
     arguments, skips = KERNELS[request.param]
     wrapper = ["without-leaks"] if "kmemleak=on" in arguments else []
+    left_out = SLOW_WITH_KASAN if request.param == "debug" else set()
+    filters = "".join(f" -T {case.partition('.')[2]}" for case in left_out)
+    programs = [program + filters * (program == "sharing_test") for program in ktap.PROGRAMS]
     # The harness explains a failure on standard error, and that belongs beside its case.
-    script = "; ".join(["exec 2>&1", "modprobe -q vgem", *ktap.PROGRAMS, *WITH_ROCKET_NODE])
+    script = "; ".join(["exec 2>&1", "modprobe -q vgem", *programs, *WITH_ROCKET_NODE])
     options = ["--kernel", request.param, "--timeout", 3000, *arguments]
     result = lab(*options, "--", *wrapper, "sh", "-c", script, status=None, timeout=3300)
-    return result, ktap.results(result.stdout), skips
+    return result, dict.fromkeys(left_out, "skip") | ktap.results(result.stdout), skips | left_out
 
 
 def test_the_kernel_and_the_model_report_nothing(boot):
@@ -78,4 +84,4 @@ def test_case(boot, case):
     log = result.stdout.partition(f"{case} ...")[2].partition("#  RUN")[0]
     assert outcomes.get(case) == ("skip" if case in skips else "ok"), log
     if case in skips:
-        pytest.skip("this kernel or device tree lacks what it needs")
+        pytest.skip("this kernel or device tree lacks what it needs, or is too slow for it")

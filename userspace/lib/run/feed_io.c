@@ -205,7 +205,7 @@ static bool is_finite(const u8 *halves, size_t bytes)
 	return best_movers.peak(halves, bytes / ATOM_BYTES) < HALF_INFINITY;
 }
 
-/* Returns whether they were finite. A step's are checked on the way, as it has little else to do. */
+/* Returns whether they were finite. One row is checked on the way, which saves a pass. */
 static bool read_logits(const struct salvo_sequence *sequence)
 {
 	const struct flight *flight = &sequence->flight;

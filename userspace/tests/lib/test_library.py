@@ -152,7 +152,7 @@ def test_lab_sample(lab):
         SALVO_TEST_ROUNDS=2 test_sim_lib_operations 'softmax_at*'
         test_sim_lib_running 'threads*'
     """
-    output = lab("--", "sh", "-c", script).stdout
+    output = lab("--kernel", "debian-6.12", "--", "sh", "-c", script).stdout
     assert re.search(r"^ok \d+ - every_16_bit_pattern neon_movers", output, re.M)
     assert re.search(r"^ok \d+ - threads_share_a_device", output, re.M)
     assert "not ok" not in output

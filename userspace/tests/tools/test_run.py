@@ -35,7 +35,7 @@ def test_fronts_in_the_lab(lab, tmp_path):
     """A sample of what long_run.py covers."""
     cases = [("qwen3-0.6b", 5), ("smollm2-135m", 1), ("smollm2-135m", 64)]
     fronts = [next(make_fronts(tmp_path / shape, shape, [tokens], True)) for shape, tokens in cases]
-    check_in_lab(lab, tmp_path, fronts)
+    check_in_lab(lab, tmp_path, fronts, "--kernel", "latest")
 
 
 YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 32768}

@@ -111,7 +111,7 @@ def test_vectors_pass_in_the_lab(lab, vectors, tmp_path):
     for vector in vectors:
         shutil.copytree(vector, tmp_path / vector.name)
     script = " && echo NEXT && ".join(f"salvo replay --dispatch {m} {tmp_path}/*" for m in MODES)
-    result = lab("--share", tmp_path, "--", "sh", "-c", script)
+    result = lab("--kernel", "debian-6.12", "--share", tmp_path, "--", "sh", "-c", script)
     outputs = zip(result.stdout.split("NEXT"), MODES, strict=True)
     kicks = sum(assert_all_replayed(output, vectors, mode) for output, mode in outputs)
     assert f"npu: kicks={kicks} irqs={kicks} " in result.stdout + result.stderr
