@@ -104,8 +104,7 @@ TEST_F(array, wait_lasts_until_every_job_has_ended)
 	name_jobs(jobs, self->sums);
 	start = now_ns();
 	EXPECT_EQ(-ETIME, try_wait_all(self->npu.fd, jobs, NULL, SETTLE_NS));
-	/* The kernel counts in ticks. */
-	EXPECT_LE(SETTLE_NS - 10 * MS, now_ns() - start);
+	EXPECT_LE(SETTLE_NS, now_ns() - start);
 	for (int i = 0; i < COUNT; i++)
 		EXPECT_EQ(i == variant->at ? DRM_SALVO_VERDICT_PENDING : DRM_SALVO_VERDICT_DONE,
 			  jobs[i].verdict);

@@ -14,7 +14,6 @@
 static int wait_for_job(struct salvo_client *client, const struct drm_salvo_wait *args, u32 index)
 {
 	struct drm_salvo_wait_job __user *user = salvo_array_at(&args->jobs, index);
-	long timeout = drm_timeout_abs_to_jiffies(max_t(s64, args->deadline_ns, 0));
 	struct drm_salvo_wait_job job;
 	struct salvo_outcome outcome;
 	struct salvo_queue *queue;
@@ -29,7 +28,13 @@ static int wait_for_job(struct salvo_client *client, const struct drm_salvo_wait
 	queue = salvo_queue_lookup(client, job.queue);
 	if (!queue)
 		return -ENOENT;
-	ret = salvo_queue_await(queue, job.seqno, timeout, &outcome);
+	/* After a late tick, a sleep that is counted in ticks ends early. */
+	do {
+		long timeout = drm_timeout_abs_to_jiffies(max_t(s64, args->deadline_ns, 0));
+
+		ret = salvo_queue_await(queue, job.seqno, timeout, &outcome);
+	} while (!ret && outcome.verdict == DRM_SALVO_VERDICT_PENDING &&
+		 ktime_before(ktime_get(), args->deadline_ns));
 	salvo_queue_put(queue);
 	if (ret)
 		return ret;

@@ -71,10 +71,14 @@ static int sync_whole(struct drm_device *drm, struct drm_file *file, u32 handle,
 static int wait_for_jobs(struct dma_resv *resv, s64 deadline_ns)
 {
 	long timeout = drm_timeout_abs_to_jiffies(max_t(s64, deadline_ns, 0));
-	long left = timeout ? dma_resv_wait_timeout(resv, DMA_RESV_USAGE_READ, true, timeout) : 0;
 
-	if (left)
-		return min(left, 0L);
+	/* After a late tick, a sleep that is counted in ticks ends early. */
+	for (long ticks = timeout; ticks; ticks = drm_timeout_abs_to_jiffies(deadline_ns)) {
+		long left = dma_resv_wait_timeout(resv, DMA_RESV_USAGE_READ, true, ticks);
+
+		if (left)
+			return min(left, 0L);
+	}
 	if (dma_resv_test_signaled(resv, DMA_RESV_USAGE_WRITE))
 		return 0;
 	return timeout ? -ETIMEDOUT : -EBUSY;
