@@ -295,7 +295,7 @@ TEST_F(abi, privileged_choices_are_refused)
 	EXPECT_EQ(allowed ? -EPERM : -EOPNOTSUPP, inline_result);
 }
 
-TEST_F(abi, a_forgotten_verdict_is_estale)
+TEST_F_TIMEOUT(abi, a_forgotten_verdict_is_estale, 120)
 {
 	u64 history = get_param(self->npu.fd, DRM_SALVO_PARAM_VERDICT_HISTORY);
 	struct sum *sum = &self->npu.sum;

@@ -120,7 +120,7 @@ static void map_over_and_over(int fd, const struct buffer *buffer, s64 until_ns)
 }
 
 /* On some vendor kernels the shmem helper loses count here, and frees pages that are in use. */
-TEST_F(mapping, processes_can_race_to_map_one_buffer)
+TEST_F_TIMEOUT(mapping, processes_can_race_to_map_one_buffer, 300)
 {
 	s64 seconds = atoi(getenv("SALVO_RACE_SECONDS") ?: "1");
 	struct buffer buffer = numbered_buffer(self->npu.fd);
@@ -161,7 +161,7 @@ static bool writes_at(struct sum *sum, const struct buffer *buffer, u64 offset)
 }
 
 /* The second round takes the first one's addresses, so all of those must have been unmapped. */
-TEST_F(mapping, the_npu_reaches_all_of_a_large_buffer_and_of_its_successor)
+TEST_F_TIMEOUT(mapping, the_npu_reaches_all_of_a_large_buffer_and_of_its_successor, 300)
 {
 	struct sum *sum = &self->npu.sum;
 
@@ -176,7 +176,7 @@ TEST_F(mapping, the_npu_reaches_all_of_a_large_buffer_and_of_its_successor)
 	}
 }
 
-TEST_F(mapping, a_closed_buffer_gives_its_addresses_back)
+TEST_F_TIMEOUT(mapping, a_closed_buffer_gives_its_addresses_back, 300)
 {
 	int fd = self->npu.fd, importer = self->npu.other_fd;
 	u64 size = 32 * MIB, space = get_param(fd, DRM_SALVO_PARAM_ADDRESS_SPACE);

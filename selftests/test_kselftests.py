@@ -24,7 +24,8 @@ TOO_LITTLE_MEMORY = cases("memory.a_buffer_past_2_gib")
 NO_MEMORY_STATISTICS = cases("sharing.fdinfo_counts_memory")
 
 # These take minutes under KASAN, where long_kselftests.py runs them.
-SLOW_WITH_KASAN = cases("sharing.programs_are_capped", "sharing.ten_thousand")
+SLOW_WITH_KASAN = cases("sharing.programs_are_capped", "sharing.ten_thousand", "pressure.")
+SLOW_WITH_KASAN |= cases("mapping.a_closed_buffer_gives", "mapping.the_npu_reaches_all")
 
 # The lab's arguments, and the cases that must skip.
 KERNELS = {
@@ -60,7 +61,7 @@ def boot(request, lab):
     wrapper = ["without-leaks"] if "kmemleak=on" in arguments else []
     left_out = SLOW_WITH_KASAN if request.param == "debug" else set()
     filters = "".join(f" -T {case.partition('.')[2]}" for case in left_out)
-    programs = [program + filters * (program == "sharing_test") for program in ktap.PROGRAMS]
+    programs = [program + filters for program in ktap.PROGRAMS]
     # The harness explains a failure on standard error, and that belongs beside its case.
     script = "; ".join(["exec 2>&1", "modprobe -q vgem", *programs, *WITH_ROCKET_NODE])
     options = ["--kernel", request.param, "--timeout", 3000, *arguments]

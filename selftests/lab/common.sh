@@ -26,7 +26,7 @@ cached() {
 			[ ! -e "$dir/.complete" ] || exit 0
 			rm -rf "$dir"
 			mkdir "$dir"
-			with_progress "$name" "$dir.log" "$@" "$dir"
+			CCACHE_DISABLE=1 with_progress "$name" "$dir.log" "$@" "$dir"
 			touch "$dir/.complete"
 		) 9>"$dir.lock"
 	fi

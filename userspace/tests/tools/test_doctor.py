@@ -104,7 +104,7 @@ def steps(lab):
         "tuned": "grep smp_affinity /tmp/advice | sed 's/^improve//; s/sudo//' | sh && "
         + vendor_board("performance"),
     }
-    return lab_steps(lab, tuning | lines | {"bare container": BARE_CONTAINER})
+    return lab_steps(lab, tuning | lines | {"bare container": BARE_CONTAINER}, "--kernel", "latest")
 
 
 @pytest.mark.parametrize("name", CASES)
