@@ -10,6 +10,7 @@
 /* With operands shorter than 2^11, no sum of a row shorter than 2^4 can overflow fp16. */
 #define FP16_ROW_EXPONENT	4
 
+#define FEW_OUTPUTS		32
 #define PAGE_BYTES		4096
 
 struct packing {
@@ -36,17 +37,20 @@ void source_read(const struct source *source, uint32_t first, uint32_t count, fl
 							     (int64_t)count * source->columns);
 }
 
-/* A router's small errors choose other experts, so llama.cpp does not quantise it either. */
-static bool is_integer(const char *name)
+/*
+ * A router's small errors choose other experts, so llama.cpp does not quantise it either. Nor do
+ * errors even out over a few outputs, whose bytes hardly count.
+ */
+static bool is_integer(const char *name, uint64_t outputs)
 {
-	return !settings.fp16 && !strstr(name, "ffn_gate_inp");
+	return !settings.fp16 && outputs > FEW_OUTPUTS && !strstr(name, "ffn_gate_inp");
 }
 
 uint64_t matrix_bytes(const char *name, uint64_t outputs, uint64_t columns)
 {
 	uint64_t values = ROUND_UP(outputs, 32) * ROUND_UP(columns, ROW_BLOCK);
 
-	return ROUND_UP(values * (is_integer(name) ? 1 : 2), PAGE_BYTES);
+	return ROUND_UP(values * (is_integer(name, outputs) ? 1 : 2), PAGE_BYTES);
 }
 
 static int read_rows(void *context, uint32_t first, uint32_t count, void *rows)
@@ -107,7 +111,7 @@ int matrix_pack(struct matrix *matrix, const char *name, const struct source *so
 		.outputs = outputs,
 		.columns = source->columns,
 		.inputs = ROUND_UP(source->columns, ROW_BLOCK),
-		.integer = is_integer(name),
+		.integer = is_integer(name, outputs),
 		.tolerant = strstr(name, "ffn_"),
 		.scales = allocate(outputs, sizeof(float)),
 		.handle = handle_reserve(matrix_bytes(name, outputs, source->columns)),
