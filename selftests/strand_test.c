@@ -354,6 +354,22 @@ TEST_F_TIMEOUT(strand_as_root, the_system_can_sleep_in_any_phase, 120)
 	}
 }
 
+TEST_F_TIMEOUT(strand_as_root, sleep_does_not_wait_for_later_phases, 120)
+{
+	const struct weave_shape shape = { .phases = 200, .strands = STRANDS, .longest = 1 };
+	struct weave weave;
+
+	NEED_LAB();
+	NEED_SYSTEM_SLEEP();
+	weave_init(&weave, self->npu.fd, &shape, BORROWING(0));
+	run_into_phase(&weave, 1);
+	lab_task_ns(200 * MS);
+	ASSERT_EQ(0, sleep_and_wake());
+	EXPECT_EQ(DRM_SALVO_VERDICT_PENDING, weave_await(&weave, 0).verdict);
+	lab("task-ns=auto");
+	EXPECT_TRUE(weave_completes(&weave));
+}
+
 TEST_F_TIMEOUT(strand_as_root, the_device_can_be_unbound_in_any_phase, 120)
 {
 	const char *cores[3];

@@ -66,7 +66,7 @@ SKIPS = {
         "lifetime_as_root.unbinding",
         "strand_as_root.the_device",
     ],
-    "system sleep": ["strand_as_root.the_system"],
+    "system sleep": ["strand_as_root.the_system", "strand_as_root.sleep_does"],
     "a watchdog and interrupts": [
         "recovery.an_interrupt",
         "recovery.progress_extends",
