@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Divergence of real models from the same file's weights in full precision on the CPU.
 
-All of this takes hours of a core, so each result is kept under the digest of all that it rests on,
-and an interrupted run goes on where it stopped.
+All of this takes 45 minutes of a core, so each result is kept under the digest of all that it rests
+on, and an interrupted run goes on where it stopped.
 """
 
 import hashlib
