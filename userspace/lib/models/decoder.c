@@ -305,15 +305,19 @@ const struct salvo_decoder_info *salvo_decoder_get_info(struct salvo_decoder *de
 	return &decoder->info;
 }
 
-static int check_address_space(const struct salvo_decoder *decoder, u32 rows)
+static int check_capacity(const struct salvo_decoder *decoder, u64 rows)
 {
-	struct cache_shape cache = runner_cache(&decoder->runner, rows);
 	u64 space = decoder->runner.planning.limits->address_space;
+	struct cache_shape cache;
 
-	if (rows > MAX_CAPACITY || decoder->info.weight_bytes + cache_bytes(&cache) <= space)
-		return 0;
-	return fail(ENOSPC, "the weights and a cache of %u rows pass a handle's %llu bytes", rows,
-		    (unsigned long long)space);
+	if (!rows || rows > MAX_CAPACITY)
+		return fail(EINVAL, "a sequence holds 1 to %u tokens, not %llu", MAX_CAPACITY,
+			    (unsigned long long)rows);
+	cache = runner_cache(&decoder->runner, rows);
+	if (decoder->info.weight_bytes + cache_bytes(&cache) > space)
+		return fail(ENOSPC, "the weights and a cache of %u rows pass a handle's %llu bytes",
+			    (u32)rows, (unsigned long long)space);
+	return 0;
 }
 
 int salvo_decoder_estimate(struct salvo_decoder *decoder, uint32_t position, uint32_t count,
@@ -324,7 +328,7 @@ int salvo_decoder_estimate(struct salvo_decoder *decoder, uint32_t position, uin
 	int result;
 
 	if (missing(decoder) || copy_sized(&total, sizeof(total), cost, "salvo_feed_cost") ||
-	    check_address_space(decoder, position + count))
+	    check_capacity(decoder, (u64)position + count))
 		return -1;
 	total = (struct salvo_feed_cost){ .size = cost->size };
 	pthread_mutex_lock(&decoder->runner.lock);
@@ -350,7 +354,7 @@ struct salvo_sequence *salvo_sequence_create(struct salvo_decoder *decoder, uint
 {
 	int result;
 
-	if (missing(decoder))
+	if (missing(decoder) || check_capacity(decoder, capacity))
 		return NULL;
 	pthread_mutex_lock(&decoder->runner.lock);
 	result = seal(decoder);

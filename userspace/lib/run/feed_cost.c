@@ -29,9 +29,6 @@ int runner_estimate(struct runner *runner, u32 position, u32 count, u32 logit_ro
 	if (!count || logit_rows > count)
 		return fail(EINVAL, "no feed has %u tokens and %u rows of logits", count,
 			    logit_rows);
-	if ((u64)position + count > MAX_CAPACITY)
-		return fail(EINVAL, "a sequence holds at most %u tokens, not %llu", MAX_CAPACITY,
-			    (unsigned long long)position + count);
 	if (salvo_device_get_dispatch(runner->queue->device, &dispatch, NULL))
 		return -1;
 	while (count) {

@@ -14,15 +14,8 @@ static void count_cache(struct runner *runner, s64 bytes)
 struct salvo_sequence *sequence_create(struct runner *runner, u32 capacity)
 {
 	struct cache_shape shape = runner_cache(runner, capacity);
-	struct salvo_sequence *sequence;
+	struct salvo_sequence *sequence = zalloc(sizeof(*sequence));
 
-	if (!capacity || capacity > MAX_CAPACITY)
-		return fail_null(EINVAL, "a sequence holds 1 to %u tokens, not %u", MAX_CAPACITY,
-				 capacity);
-	if (cache_bytes(&shape) > UINT32_MAX)
-		return fail_null(ENOSPC, "the cache for %u tokens passes a handle's address space",
-				 capacity);
-	sequence = zalloc(sizeof(*sequence));
 	if (!sequence)
 		return NULL;
 	sequence->cache = salvo_buffer_create(runner->queue->device, cache_bytes(&shape));

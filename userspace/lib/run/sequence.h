@@ -28,6 +28,7 @@ struct salvo_sequence {
 	struct flight flight;
 };
 
+/* @capacity is from 1 to MAX_CAPACITY. */
 struct salvo_sequence *sequence_create(struct runner *runner, u32 capacity);
 
 /* Fails unless the sequence exists and has no feed in flight. */

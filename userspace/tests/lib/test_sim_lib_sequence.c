@@ -262,8 +262,15 @@ static void bad_models(void **state __maybe_unused)
 	assert_refused(!salvo_sequence_create(decoder, 1), ENODATA, "norm of layer 0 has not been");
 	tensors[SALVO_PART_DOWN][999] = 0;
 	toy_load(&toy, decoder);
-	assert_refused(salvo_decoder_load(decoder, 0, 1, floats(tensors[0])), EEXIST, "already");
 	assert_refused(!salvo_sequence_create(decoder, 32769), EINVAL, "1 to 32768 tokens");
+	assert_refused(!salvo_sequence_create(decoder, 0), EINVAL, "1 to 32768 tokens");
+	assert_refused(salvo_decoder_estimate(decoder, UINT32_MAX, 2, 1, NULL,
+					      &(struct salvo_feed_cost){
+						      .size = sizeof(struct salvo_feed_cost) }),
+		       EINVAL, "not 4294967297");
+	/* A sequence that was refused leaves the decoder open to more tensors. */
+	assert_refused(salvo_decoder_load(decoder, 0, 1, floats(tensors[0])), EEXIST, "already");
+	salvo_sequence_destroy(assert_made(salvo_sequence_create(decoder, 1)));
 	assert_refused(salvo_decoder_load(decoder, SALVO_PART_Q_BIAS, 1, floats(tensors[1])), EBUSY,
 		       "has had a sequence");
 	salvo_decoder_destroy(decoder);
