@@ -107,14 +107,20 @@ static void put_row(const struct runner *runner, u16 *cube, u32 rows, u32 row, u
 	});
 }
 
+static bool is_finite(const u8 *halves, size_t bytes)
+{
+	return best_movers.peak(halves, bytes / ATOM_BYTES) < HALF_INFINITY;
+}
+
 static int write_states(const struct salvo_sequence *sequence, const struct salvo_feed *feed)
 {
 	const struct runner *runner = sequence->runner;
 	struct tokens tokens = sequence->flight.piece.tokens;
 	u32 hidden = runner->model.hidden, columns = ALIGN(hidden, RUN_CHANNELS);
 	u16 *states = port(sequence, sequence->flight.program->ports.states);
+	size_t bytes = sizeof(*states) * columns * tokens.rows;
 
-	memset(states, 0, sizeof(*states) * columns * tokens.rows);
+	memset(states, 0, bytes);
 	for (u32 row = 0; row < tokens.rows; row++) {
 		u32 token = tokens.first - sequence->flight.first + tokens_in_row(tokens, row);
 		struct salvo_array from = feed->embeddings;
@@ -128,7 +134,7 @@ static int write_states(const struct salvo_sequence *sequence, const struct salv
 		runner->model.prepare(runner, runner->row);
 		put_row(runner, states, tokens.rows, row, hidden);
 	}
-	if (best_movers.peak((u8 *)states, columns / ATOM_HALVES * tokens.rows) >= HALF_INFINITY)
+	if (!is_finite((u8 *)states, bytes))
 		return fail(ERANGE, "fp16 overflowed: an embedding is too large, or not finite");
 	return 0;
 }
@@ -200,42 +206,46 @@ int feed_write(const struct salvo_sequence *sequence, const struct salvo_feed *f
 	return write_states(sequence, feed);
 }
 
-static bool is_finite(const u8 *halves, size_t bytes)
+/* Both return whether the logits were finite. One row is checked on the way, which saves a pass. */
+static bool read_logit_columns(const struct flight *flight, u8 *from, u32 columns, u32 first,
+			       u32 vocabulary)
 {
-	return best_movers.peak(halves, bytes / ATOM_BYTES) < HALF_INFINITY;
+	const struct token_program *program = flight->program;
+	u32 rows = program->shape.logit_rows, wanted = min(columns, vocabulary - first);
+	u8 *to = (u8 *)(flight->logits + first);
+	u32 end;
+
+	if (rows == 1)
+		return best_movers.to_f32(to, from, wanted);
+	if (!is_finite(from, sizeof(u16) * rows * columns))
+		return false;
+	end = program->ports.pick == NO_NODE ? last_row(flight->piece.tokens) + 1 : rows;
+	rows_from_cube(&(struct row_block){
+		.rows = to,
+		.row_stride = sizeof(float) * vocabulary,
+		.row_type = SALVO_F32,
+		.planes = from + (size_t)(end - flight->piece.logits) * ATOM_BYTES,
+		.plane_stride = (size_t)rows * ATOM_BYTES,
+		.plane_type = SALVO_F16,
+		.row_count = flight->piece.logits,
+		.columns = wanted,
+	});
+	return true;
 }
 
-/* Returns whether they were finite. One row is checked on the way, which saves a pass. */
 static bool read_logits(const struct salvo_sequence *sequence)
 {
-	const struct flight *flight = &sequence->flight;
-	const struct token_program *program = flight->program;
-	u32 rows = program->shape.logit_rows, vocabulary = sequence->runner->model.vocabulary;
-	u32 end = program->ports.pick == NO_NODE ? last_row(flight->piece.tokens) + 1 : rows;
-	u32 column = 0;
+	const struct token_program *program = sequence->flight.program;
+	u32 first = 0;
 
 	for (u32 i = 0; i < SALVO_MAX_CORES && program->ports.logits[i] != NO_NODE; i++) {
 		u32 node = program->ports.logits[i];
 		u32 columns = plan_value(&program->executable.plan, node)->node.columns;
-		u8 *from = port(sequence, node), *to = (u8 *)(flight->logits + column);
 
-		if (rows > 1 && !is_finite(from, sizeof(u16) * rows * columns))
+		if (!read_logit_columns(&sequence->flight, port(sequence, node), columns, first,
+					sequence->runner->model.vocabulary))
 			return false;
-		columns = min(columns, vocabulary - column);
-		if (rows == 1 && !best_movers.to_f32(to, from, columns))
-			return false;
-		if (rows > 1)
-			rows_from_cube(&(struct row_block){
-				.rows = to,
-				.row_stride = sizeof(float) * vocabulary,
-				.row_type = SALVO_F32,
-				.planes = from + (size_t)(end - flight->piece.logits) * ATOM_BYTES,
-				.plane_stride = (size_t)rows * ATOM_BYTES,
-				.plane_type = SALVO_F16,
-				.row_count = flight->piece.logits,
-				.columns = columns,
-			});
-		column += columns;
+		first += columns;
 	}
 	return true;
 }
