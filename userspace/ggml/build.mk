@@ -7,12 +7,13 @@ ifdef GGML_KEY
 GGML_DIR := $(BUILD)/ggml/$(GGML_KEY)
 GGML_OBJECTS := $(patsubst userspace/ggml/%.c,$(GGML_DIR)/%.o,$(wildcard userspace/ggml/*.c))
 
+$(GGML_DIR)/%.o: SEARCH_PATHS := $(PUBLIC)
 $(GGML_DIR)/%.o: MAY_INCLUDE := userspace/ggml $(PUBLIC)
 $(GGML_DIR)/rows.o: OBJECT_CFLAGS := -O3 -ffp-contract=fast
 
 # ggml's tables fix the parameters of most functions.
 $(GGML_DIR)/%.o: userspace/ggml/%.c
-	$(CC) -D_GNU_SOURCE $(GGML_FLAGS) -I$(PUBLIC) -isystem $(GGML_DIR)/include $(CPPFLAGS) \
+	$(CC) -D_GNU_SOURCE $(GGML_FLAGS) $(INCLUDES) -isystem $(GGML_DIR)/include $(CPPFLAGS) \
 		$(SALVO_CFLAGS) -Wno-unused-parameter $(CFLAGS) $(OBJECT_CFLAGS) -MMD -MP -c -o $@ $<
 	@$(CHECK_INCLUDES)
 

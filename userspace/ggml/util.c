@@ -1,24 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "util.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-
-static __printf(2, 0) void print_line(const char *prefix, const char *format, va_list args)
-{
-	char line[768];
-
-	vsnprintf(line, sizeof(line), format, args);
-	fprintf(stderr, "ggml-salvo: %s%s\n", prefix, line);
-}
 
 void say(const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	print_line("", format, args);
+	print_message("ggml-salvo", format, args);
 	va_end(args);
 }
 
@@ -27,7 +17,7 @@ int fail(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	print_line("error: ", format, args);
+	print_message("ggml-salvo: error", format, args);
 	va_end(args);
 	return -1;
 }

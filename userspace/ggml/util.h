@@ -10,13 +10,11 @@
 #include <ggml-backend-impl.h>
 #include <ggml-impl.h>
 
+#include "message.h"
+
 #define MIB			(1ULL << 20)
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define ROUND_UP(value, unit)	(((value) + (unit) - 1) / (unit) * (unit))
-
-#ifndef __printf
-#define __printf(string, first)	__attribute__((__format__(printf, string, first)))
-#endif
 
 /* Prints a line. ggml's own log will not do, as llama.cpp's tools hide most or all of it. */
 __printf(1, 2) void say(const char *format, ...);

@@ -186,6 +186,7 @@ def test_weights_that_are_not_finite(llama, seeded, tmp_path, placement):
         ({"SALVO_DEVICE": "absent"}, "cannot open the NPU"),
         ({"GGML_SALVO_PLACEMENT": "tokens"}, "it must be matmul or token"),
         ({"GGML_SALVO_WEIGHTS": "int4"}, "it must be int8 or fp16"),
+        ({"GGML_SALVO_WEIGHTS": "\x1b[2J"}, 'is "?[2J"'),
     ],
 )
 def test_no_device_is_offered_with_the_cause(llama, run, tmp_path, setting, message):
