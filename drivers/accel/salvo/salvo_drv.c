@@ -3,6 +3,7 @@
 
 #include <linux/module.h>
 #include <linux/nospec.h>
+#include <linux/rcupdate.h>
 
 #include "salvo_bo.h"
 #include "salvo_client.h"
@@ -100,6 +101,8 @@ static void __exit salvo_exit(void)
 	salvo_device_unregister();
 	destroy_workqueue(salvo_fence_wq);
 	destroy_workqueue(salvo_cleanup_wq);
+	/* Whoever released the last fence may be preempted in our code, after its module_put(). */
+	synchronize_rcu_tasks();
 }
 module_exit(salvo_exit);
 
