@@ -91,17 +91,21 @@ static bool may_be_stale(struct drm_gem_object *gem)
 	       READ_ONCE(gem->dma_buf);
 }
 
+static struct drm_gem_object *named_object(struct drm_file *file, u32 handle, u32 reserved)
+{
+	if (reserved)
+		return ERR_PTR(-EINVAL);
+	return drm_gem_object_lookup(file, handle) ?: ERR_PTR(-ENOENT);
+}
+
 int salvo_rocket_prep_bo(struct drm_device *drm, void *data, struct drm_file *file)
 {
 	const struct rocket_prep_bo *args = data;
-	struct drm_gem_object *gem;
+	struct drm_gem_object *gem = named_object(file, args->handle, args->reserved);
 	int ret;
 
-	if (args->reserved)
-		return -EINVAL;
-	gem = drm_gem_object_lookup(file, args->handle);
-	if (!gem)
-		return -ENOENT;
+	if (IS_ERR(gem))
+		return PTR_ERR(gem);
 
 	ret = wait_for_jobs(gem->resv, args->deadline_ns);
 	if (!ret && may_be_stale(gem))
@@ -113,14 +117,11 @@ int salvo_rocket_prep_bo(struct drm_device *drm, void *data, struct drm_file *fi
 int salvo_rocket_fini_bo(struct drm_device *drm, void *data, struct drm_file *file)
 {
 	const struct rocket_fini_bo *args = data;
-	struct drm_gem_object *gem;
+	struct drm_gem_object *gem = named_object(file, args->handle, args->reserved);
 	int ret;
 
-	if (args->reserved)
-		return -EINVAL;
-	gem = drm_gem_object_lookup(file, args->handle);
-	if (!gem)
-		return -ENOENT;
+	if (IS_ERR(gem))
+		return PTR_ERR(gem);
 
 	ret = sync_whole(drm, file, args->handle, gem->size, DRM_SALVO_CACHE_CLEAN);
 	drm_gem_object_put(gem);
