@@ -2,10 +2,9 @@
 """Fixtures for the tests of the ggml back end."""
 
 import functools
-import os
-from pathlib import Path
 
 import pytest
+from cache_folder import CACHE
 from llama import SMOL, Llama, script
 from seeded_gguf import write_model
 
@@ -33,11 +32,6 @@ def seeded(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def cache():
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "salvo"
-
-
-@pytest.fixture(scope="session")
 def smol(llama):
     """The GGUF file of SmolLM2-Instruct, by size and type."""
 
@@ -54,11 +48,11 @@ def smol(llama):
 
 
 @pytest.fixture(scope="session")
-def debian(top, run, cache):
+def debian(top, run):
     """A directory that selftests/lab/debian fills once."""
 
     def get(name, suite, verb, *words):
-        path = cache / name
+        path = CACHE / name
         if not path.exists():
             partial = path.with_name(name + ".partial")
             run(top / "selftests/lab/debian", suite, verb, partial, *words)

@@ -10,6 +10,7 @@ import os
 import re
 
 import pytest
+from cache_folder import CACHE
 from llama import PLACEMENTS, placements_in
 
 BOUNDS = {"int8": 6e-3, "fp16": 2e-4}
@@ -28,9 +29,9 @@ def digest(*files):
 
 
 @pytest.fixture(scope="module")
-def results(cache):
-    (cache / "divergence").mkdir(exist_ok=True)
-    return cache / "divergence"
+def results():
+    (CACHE / "divergence").mkdir(exist_ok=True)
+    return CACHE / "divergence"
 
 
 @pytest.fixture(scope="module")

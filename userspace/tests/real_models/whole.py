@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 import torch
 import transformers
+from cache_folder import CACHE
 from decoders import BOUND_KL, BOUND_KL_AS_INT8, divergences
 from harness import copy_model, in_lab, on_fake_node, verdict
 from reports import field
 from untrained import VOCABULARY, loader
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "salvo/logits"
+LOGITS = CACHE / "logits"
 TEXT = Path(__file__).with_name("text.txt")
 PROMPT, FURTHER = 300, 64
 BOUNDS = {"fp16": BOUND_KL, "int8": 6e-3}
@@ -37,9 +38,9 @@ def cached_reference(model, ids, prompt):
     files = sorted([model / "config.json", *model.glob("*.safetensors")])
     states = [(file.resolve(), file.stat().st_mtime_ns) for file in files]
     key = repr((transformers.__version__, states, ids, prompt))
-    path = CACHE / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.npy"
+    path = LOGITS / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.npy"
     if not path.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
+        LOGITS.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(f".{os.getpid()}.npy")
         np.save(draft, reference(model, ids, prompt))
         draft.rename(path)
