@@ -7,8 +7,9 @@ from pathlib import Path
 ALL_SOURCES = sorted(Path(__file__).parent.glob("*_test.c"))
 # This one idles for a minute, unless the lab counts instructions and so skips idle time.
 SOURCES = [source for source in ALL_SOURCES if source.stem != "endless_test"]
-# That one needs the module loaded with rocket_node=1.
-PROGRAMS = [source.stem for source in SOURCES if source.stem != "rocket_test"]
+# These need the module loaded with rocket_node=1.
+ROCKET_PROGRAMS = ["rocket_test", "rocket_node_test"]
+PROGRAMS = [source.stem for source in SOURCES if source.stem not in ROCKET_PROGRAMS]
 
 
 def declared_cases(source: Path) -> list[str]:

@@ -40,7 +40,7 @@ KERNELS = {
 WITH_ROCKET_NODE = [
     "for i in $(seq 50); do rmmod salvo && break; sleep 0.2; done",
     "modprobe salvo rocket_node=1",
-    "rocket_test",
+    *ktap.ROCKET_PROGRAMS,
     "soak",
 ]
 SOAK_CASES = [

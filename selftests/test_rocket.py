@@ -28,13 +28,12 @@ def test_mainlines_driver_passes_what_it_shares(lab):
 
 
 def test_the_fake_node_passes_what_needs_no_kernel(run, sim, top, build, kernel_source):
-    program = build.relative_to(top) / "selftests/rocket_test"
-    run("make", "-C", top, f"HARNESS={kernel_source('debug')}/tools/testing/selftests", program)
-    result = sim("--param", "rocket_node=1", top / program)
-    cases = passed(result.stdout)
-    assert SHARED_CASES - cases == {"rocket.prep_polls_times_out_and_waits"}
-    assert "rocket_on_salvo.a_write_to_an_unlisted_buffer_is_refused" in cases
-    assert "which its job does not list as an output" in result.stderr
+    programs = [build.relative_to(top) / "selftests" / name for name in ktap.ROCKET_PROGRAMS]
+    run("make", "-C", top, f"HARNESS={kernel_source('debug')}/tools/testing/selftests", *programs)
+    shared, own = (sim("--param", "rocket_node=1", top / program) for program in programs)
+    assert SHARED_CASES - passed(shared.stdout) == {"rocket.prep_polls_times_out_and_waits"}
+    assert "rocket_on_salvo.a_write_to_an_unlisted_buffer_is_refused" in passed(own.stdout)
+    assert "which its job does not list as an output" in own.stderr
 
 
 @pytest.fixture(scope="module")
