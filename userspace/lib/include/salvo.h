@@ -1057,6 +1057,8 @@ struct salvo_feed_cost {
  * @timing: The board, or NULL for a tuned one.
  * @cost: Returns the cost.
  *
+ * A tile that would pass the driver's time limit is costed whole, until a feed has had to cut it.
+ *
  * Return: 0, or -1: ENOSPC if the weights and a sequence that long could not share a handle.
  */
 int salvo_decoder_estimate(struct salvo_decoder *decoder, uint32_t position, uint32_t count,
