@@ -74,8 +74,8 @@ MODELS = {
     "1048577; the range is 1 to 1048576": ({"vocab_size": 1048577}, ()),
     "weights pass a handle's address space": (LLAMA_8B, INT8),
     "weights and a cache of 16384 rows pass": (LLAMA_3B, (*INT8, "--tokens", 16384)),
-    "at most 32768 tokens, not 32769": ({}, ("--tokens", 32769)),
-    "at most 32768 tokens, not 1048577": ({}, ("--tokens", 1, "--generate", 1 << 20)),
+    "1 to 32768 tokens, not 32769": ({}, ("--tokens", 32769)),
+    "1 to 32768 tokens, not 1048577": ({}, ("--tokens", 1, "--generate", 1 << 20)),
     "1025 rows of 1048576 logits pass the limit of 4 GiB": (
         {"vocab_size": 1 << 20},
         ("--tokens", 1025, "--prefill", 1, "--check-tokens", 1025),
