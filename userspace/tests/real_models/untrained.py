@@ -70,6 +70,7 @@ MODELS = {
     "yarn, no original": scaled("llama", {"type": "yarn", "factor": 2.0}),
     "mistral": Untrained("mistral", {"sliding_window": 33, "head_dim": 32}),
     "mistral, no window": Untrained("mistral", {"sliding_window": None}),
+    "ministral": Untrained("ministral", {"sliding_window": 33, "head_dim": 32}),
     "qwen2": Untrained("qwen2", {"sliding_window": 20, "max_window_layers": 0}),
     "qwen2 with a window": Untrained("qwen2", SLIDING),
     "qwen3": Untrained("qwen3", {"tie_word_embeddings": True}),
