@@ -260,6 +260,7 @@ def test_spellings_of_llama3_scaling(folder, result):
 
 REFUSED_SETTINGS = {
     "model_type 'gemma2'": {"model_type": "gemma2"},
+    "only llama, mistral, ministral, qwen2, ": {"model_type": "gemma"},
     "model_type is missing": {"model_type": ...},
     "hidden_size is missing": {"hidden_size": ...},
     "hidden_size must be a whole number": {"hidden_size": "128"},

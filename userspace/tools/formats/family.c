@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
+#include <stdio.h>
 #include <string.h>
 
 #include "family.h"
 #include "tools/common/command.h"
-
-#define FAMILY_NAMES "llama, mistral, qwen2, qwen3 and phi3"
 
 static const struct family families[] = {
 	{
@@ -111,6 +110,17 @@ static int check_classes(const struct settings *settings, const struct family *f
 	return STATUS_OK;
 }
 
+static void refuse_type(const struct settings *settings, const char *type)
+{
+	char names[ARRAY_SIZE(families) * 32];
+	size_t used = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(families) && used < sizeof(names); i++)
+		used += snprintf(names + used, sizeof(names) - used, "%s%s", i ? ", " : "",
+				 families[i].model_type);
+	fail("%s: model_type '%s' is not supported; only %s are", settings->path, type, names);
+}
+
 const struct family *family_read(const struct settings *settings)
 {
 	const struct family *family;
@@ -122,7 +132,6 @@ const struct family *family_read(const struct settings *settings)
 	if (!type)
 		fail("%s: model_type is missing", settings->path);
 	else if (!family)
-		fail("%s: model_type '%s' is not supported; only " FAMILY_NAMES " are",
-		     settings->path, type);
+		refuse_type(settings, type);
 	return family && !check_classes(settings, family) ? family : NULL;
 }
