@@ -33,3 +33,11 @@ char *xasprintf(const char *format, ...)
 	va_end(args);
 	return or_exit(text);
 }
+
+void append_name(char **list, const char *name)
+{
+	char *earlier = *list;
+
+	*list = xasprintf("%s%s%.80s", earlier ?: "", earlier ? ", " : "", name);
+	free(earlier);
+}

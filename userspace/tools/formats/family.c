@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "family.h"
+#include "tools/common/alloc.h"
 #include "tools/common/command.h"
 
 static const struct family families[] = {
@@ -112,13 +113,12 @@ static int check_classes(const struct settings *settings, const struct family *f
 
 static void refuse_type(const struct settings *settings, const char *type)
 {
-	char names[ARRAY_SIZE(families) * 32];
-	size_t used = 0;
+	char *names = NULL;
 
-	for (size_t i = 0; i < ARRAY_SIZE(families) && used < sizeof(names); i++)
-		used += snprintf(names + used, sizeof(names) - used, "%s%s", i ? ", " : "",
-				 families[i].model_type);
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
+		append_name(&names, families[i].model_type);
 	fail("%s: model_type '%s' is not supported; only %s are", settings->path, type, names);
+	free(names);
 }
 
 const struct family *family_read(const struct settings *settings)

@@ -92,13 +92,9 @@ int refuse_unread_settings(const struct settings *model, const struct model_use 
 	u32 count = 0;
 
 	json_object_foreach(model->object, key, value) {
-		char *earlier = names;
-
 		if (!setting_is_unread(model, key) || is_harmless(key, value, use))
 			continue;
-		names = xasprintf("%s%s%.80s", earlier ?: "", earlier ? ", " : "",
-				  count < MOST_NAMED ? key : "...");
-		free(earlier);
+		append_name(&names, count < MOST_NAMED ? key : "...");
 		if (count++ == MOST_NAMED)
 			break;
 	}
